@@ -1,0 +1,209 @@
+/* Checks that text is JSON. */
+#include "schema/codec/json.h"
+#include "schema/codec/json_scan.h"
+
+struct parser {
+	const uint8_t *start, *at, *end;
+	const char *fault;
+	json_member_fn *visit;
+	void *context;
+};
+
+static const char too_deep[] = "too deep";
+
+static bool fail(struct parser *parser, const char *fault)
+{
+	parser->fault = fault;
+	return false;
+}
+
+static bool take(struct parser *parser, uint8_t byte)
+{
+	if (parser->at == parser->end || *parser->at != byte)
+		return false;
+	parser->at++;
+	return true;
+}
+
+static bool take_mark(struct parser *parser, uint8_t mark)
+{
+	parser->at = json_skip_space(parser->at, parser->end);
+	return take(parser, mark);
+}
+
+static bool take_word(struct parser *parser, struct slice word)
+{
+	if (!slice_starts(slice_of(parser->at, (size_t)(parser->end - parser->at)), word))
+		return false;
+	parser->at += word.len;
+	return true;
+}
+
+static bool take_digits(struct parser *parser)
+{
+	const uint8_t *start = parser->at;
+
+	while (parser->at < parser->end && *parser->at >= '0' && *parser->at <= '9')
+		parser->at++;
+	return parser->at > start;
+}
+
+static bool check_number(struct parser *parser)
+{
+	take(parser, '-');
+	if (!take(parser, '0') && !take_digits(parser))
+		return take_word(parser, SLICE("Infinity")) || fail(parser, "expected a value");
+	if (take(parser, '.') && !take_digits(parser))
+		return fail(parser, "expected a digit after the decimal point");
+	if (!take(parser, 'e') && !take(parser, 'E'))
+		return true;
+	if (!take(parser, '+'))
+		take(parser, '-');
+	return take_digits(parser) || fail(parser, "expected a digit in the exponent");
+}
+
+/* The opening quote is already taken. */
+static bool check_string(struct parser *parser)
+{
+	static const bool short_escape[256] = {
+		['"'] = true, ['\\'] = true, ['/'] = true, ['b'] = true,
+		['f'] = true, ['n'] = true,  ['r'] = true, ['t'] = true};
+	const uint8_t *at = parser->at;
+	const uint8_t *end = parser->end;
+
+	while ((at = json_find_special(at, end)) < end && *at == '\\') {
+		if (end - at >= 2 && short_escape[at[1]])
+			at += 2;
+		else if (end - at >= 6 && at[1] == 'u' && json_hex4(at + 2) >= 0)
+			at += 6;
+		else
+			break;
+	}
+	parser->at = at;
+	if (take(parser, '"'))
+		return true;
+	return fail(parser, at < end && *at == '\\' ? "a bad escape in a string"
+						    : "a control character in a string");
+}
+
+static bool check_value(struct parser *parser, unsigned depth, struct json *ret);
+
+static bool check_array(struct parser *parser, unsigned depth)
+{
+	struct json item;
+
+	if (take_mark(parser, ']'))
+		return true;
+	do {
+		if (!check_value(parser, depth, &item))
+			return false;
+	} while (take_mark(parser, ','));
+	return take(parser, ']') || fail(parser, "expected ',' or ']'");
+}
+
+static bool check_object(struct parser *parser, unsigned depth)
+{
+	if (take_mark(parser, '}'))
+		return true;
+	do {
+		if (!take_mark(parser, '"'))
+			return fail(parser, "expected a key in double quotes");
+		struct json key = {parser->at - 1, 0};
+		struct json value;
+
+		if (!check_string(parser))
+			return false;
+		key.len = (size_t)(parser->at - key.ptr);
+		if (!take_mark(parser, ':'))
+			return fail(parser, "expected ':'");
+		if (!check_value(parser, depth, &value))
+			return false;
+		if (depth == 1 && parser->visit)
+			parser->visit(parser->context, key, value);
+	} while (take_mark(parser, ','));
+	return take(parser, '}') || fail(parser, "expected ',' or '}'");
+}
+
+static bool check_value(struct parser *parser, unsigned depth, struct json *ret)
+{
+	const uint8_t *start = json_skip_space(parser->at, parser->end);
+	bool ok = false;
+
+	parser->at = start;
+	if (take(parser, '"'))
+		ok = check_string(parser);
+	else if (take(parser, '{'))
+		ok = depth < JSON_DEPTH_MAX ? check_object(parser, depth + 1)
+					    : fail(parser, too_deep);
+	else if (take(parser, '['))
+		ok = depth < JSON_DEPTH_MAX ? check_array(parser, depth + 1)
+					    : fail(parser, too_deep);
+	else
+		ok = take_word(parser, SLICE("true")) || take_word(parser, SLICE("false")) ||
+		     take_word(parser, SLICE("null")) || take_word(parser, SLICE("NaN")) ||
+		     check_number(parser);
+	*ret = (struct json){start, (size_t)(parser->at - start)};
+	return ok;
+}
+
+static bool explain(const struct parser *parser, struct err *err)
+{
+	size_t offset = (size_t)(parser->at - parser->start);
+
+	if (parser->fault == too_deep)
+		return err_set(err, ERR_INPUT, "JSON nested deeper than %d levels, at byte %zu",
+			       JSON_DEPTH_MAX, offset);
+	if (parser->at == parser->end)
+		return err_set(err, ERR_INPUT, "the JSON is cut short after byte %zu", offset);
+	return err_set(err, ERR_INPUT, "not JSON: %s at byte %zu", parser->fault, offset + 1);
+}
+
+static struct parser parser_of(struct slice text)
+{
+	const uint8_t *start = text.ptr ? text.ptr : (const uint8_t *)"";
+
+	return (struct parser){.start = start, .at = start, .end = start + text.len};
+}
+
+static bool check_whole(struct parser *parser, struct json *ret, struct err *err)
+{
+	if (check_value(parser, 0, ret)) {
+		parser->at = json_skip_space(parser->at, parser->end);
+		if (parser->at == parser->end)
+			return true;
+		parser->fault = "more text after the value";
+	}
+	*ret = (struct json){0};
+	return explain(parser, err);
+}
+
+bool json_parse(struct slice text, struct json *ret, struct err *err)
+{
+	struct parser parser = parser_of(text);
+
+	return check_whole(&parser, ret, err);
+}
+
+bool json_parse_next(struct slice *text, struct json *ret, struct err *err)
+{
+	struct parser parser = parser_of(*text);
+
+	if (!check_value(&parser, 0, ret)) {
+		*ret = (struct json){0};
+		return explain(&parser, err);
+	}
+	*text = slice_from(*text, (size_t)(parser.at - parser.start));
+	return true;
+}
+
+bool json_parse_object(struct slice text, json_member_fn *visit, void *context, struct err *err)
+{
+	struct parser parser = parser_of(text);
+	struct json value;
+
+	parser.visit = visit;
+	parser.context = context;
+	if (!check_whole(&parser, &value, err))
+		return false;
+	return json_type(value) == JSON_OBJECT || err_set(err, ERR_INPUT, "not a JSON object");
+}

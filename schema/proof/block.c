@@ -1,0 +1,195 @@
+#include "schema/proof/block.h"
+
+#include <stdlib.h>
+
+#include "schema/base/encoding.h"
+
+/* Each field is stored for all records in turn, as the difference from the record before. */
+enum column {
+	COLUMN_KIND,
+	COLUMN_FLAGS,
+	COLUMN_FORMAT,
+	COLUMN_TIME,
+	COLUMN_SENDER,
+	COLUMN_SESSION,
+	COLUMN_INDEX,
+	COLUMN_SOURCE,
+	COLUMN_LINE,
+	COLUMN_ERASED,
+	COLUMN_LENGTH,
+	COLUMNS,
+};
+
+static const uint64_t column_max[COLUMNS] = {
+	UINT8_MAX, UINT8_MAX, UINT16_MAX, INT64_MAX, INT64_MAX,		 INT64_MAX,
+	INT64_MAX, INT64_MAX, INT64_MAX,  1,	     RECORD_PAYLOAD_MAX,
+};
+
+static uint64_t column_get(const struct record *record, enum column column)
+{
+	const uint64_t values[COLUMNS] = {
+		record->kind,	record->flags,	 record->format,      (uint64_t)record->time,
+		record->sender, record->session, record->index,	      record->source,
+		record->line,	record->erased,	 record->payload.len,
+	};
+
+	return values[column];
+}
+
+static void column_set(struct record *record, enum column column, uint64_t value)
+{
+	switch (column) {
+	case COLUMN_KIND:
+		record->kind = (uint8_t)value;
+		break;
+	case COLUMN_FLAGS:
+		record->flags = (uint8_t)value;
+		break;
+	case COLUMN_FORMAT:
+		record->format = (uint16_t)value;
+		break;
+	case COLUMN_TIME:
+		record->time = (int64_t)value;
+		break;
+	case COLUMN_SENDER:
+		record->sender = value;
+		break;
+	case COLUMN_SESSION:
+		record->session = value;
+		break;
+	case COLUMN_INDEX:
+		record->index = value;
+		break;
+	case COLUMN_SOURCE:
+		record->source = value;
+		break;
+	case COLUMN_LINE:
+		record->line = value;
+		break;
+	case COLUMN_ERASED:
+		record->erased = value != 0;
+		break;
+	default:
+		record->payload.len = value;
+	}
+}
+
+const struct record *block_find(const struct block *block, uint64_t seq)
+{
+	return seq >= block->first && seq < block_end(block)
+		       ? &block->records.items[seq - block->first]
+		       : NULL;
+}
+
+void block_encode(const struct block *block, size_t start, struct buf *out)
+{
+	for (enum column column = 0; column < COLUMNS; column++) {
+		uint64_t before = 0;
+
+		for (size_t i = start; i < block->records.len; i++) {
+			uint64_t value = column_get(&block->records.items[i], column);
+
+			varint_add(out, value >= before ? (value - before) * 2
+							: (before - value) * 2 - 1);
+			before = value;
+		}
+	}
+	for (size_t i = start; i < block->records.len; i++) {
+		const struct record *record = &block->records.items[i];
+
+		if (record->erased)
+			buf_add(out, hash_slice(&record->commitment));
+		else if (!block->seeded)
+			buf_add(out, slice_of(record->salt, SALT_SIZE));
+		buf_add(out, record->payload);
+	}
+}
+
+static bool decode_column(struct slice *in, enum column column, struct record *records,
+			  size_t count)
+{
+	uint64_t value = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t step = 0;
+
+		if (!varint_take(in, &step))
+			return false;
+		value = step & 1 ? value - step / 2 - 1 : value + step / 2;
+		if (value > column_max[column])
+			return false;
+		column_set(&records[i], column, value);
+	}
+	return true;
+}
+
+static bool decode_payload(struct slice *in, bool seeded, struct record *record)
+{
+	struct slice bytes;
+
+	if (record->erased)
+		return !record->payload.len && slice_take(in, HASH_SIZE, &bytes) &&
+		       hash_from(bytes, &record->commitment);
+	if (!seeded) {
+		if (!slice_take(in, SALT_SIZE, &bytes))
+			return false;
+		memcpy(record->salt, bytes.ptr, SALT_SIZE);
+	}
+	return slice_take(in, record->payload.len, &record->payload);
+}
+
+bool block_decode(struct block *block, struct slice stored, uint64_t count, struct err *err)
+{
+	size_t start = block->records.len;
+	bool ok = true;
+
+	if (!count || count > BLOCK_RECORDS_MAX - start)
+		return err_set(err, ERR_DAMAGED, "a count of %" PRIu64 " records is impossible",
+			       count);
+	for (size_t i = 0; i < count; i++)
+		LIST_PUSH(&block->records)->seq = block->first + start + i;
+	struct record *records = block->records.items + start;
+
+	for (enum column column = 0; ok && column < COLUMNS; column++)
+		ok = decode_column(&stored, column, records, count);
+	for (size_t i = 0; ok && i < count; i++)
+		ok = decode_payload(&stored, block->seeded, &records[i]);
+	if (ok && !stored.len)
+		return true;
+	block->records.len = start;
+	return err_set(err, ERR_DAMAGED, "the stored bytes are not %" PRIu64 " whole record%s",
+		       count, plural(count));
+}
+
+void block_hash(struct block *block, struct span *ret_span)
+{
+	struct hash prev = block->prev;
+
+	span_start(ret_span, block->first);
+	for (size_t i = 0; i < block->records.len; i++) {
+		struct record *record = &block->records.items[i];
+
+		if (block->seeded && !record->erased)
+			record_derive_salt(record, block->seed);
+		record_commit(record);
+		record_link(record, prev);
+		prev = record->hash;
+		span_add_leaf(ret_span, prev);
+	}
+}
+
+void block_reset(struct block *block, uint64_t first)
+{
+	/* One huge record must not hold its memory for good. */
+	if (block->body.cap > 32 * MIB)
+		buf_free(&block->body);
+	block->first = first;
+	block->records.len = block->body.len = 0;
+}
+
+void block_free(struct block *block)
+{
+	free(block->records.items);
+	buf_free(&block->body);
+	*block = (struct block){0};
+}

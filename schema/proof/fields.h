@@ -1,0 +1,26 @@
+/*
+ * The text form of the log's own records and files: lines of "NAME VALUE". In a value, '%' and
+ * newline are written %25 and %0A, so that it can hold any bytes. A name may repeat, and readers
+ * pass over names that they do not know.
+ */
+#pragma once
+
+#include "schema/base/arena.h"
+#include "schema/proof/hash.h"
+#include "schema/proof/key.h"
+
+void fields_put(struct buf *out, const char *name, struct slice value);
+void fields_put_count(struct buf *out, const char *name, uint64_t count);
+/* In base64. */
+void fields_put_hash(struct buf *out, const char *name, struct hash hash);
+void fields_put_vkey(struct buf *out, const char *name, const struct vkey *key);
+
+/* Take the next line; the value is still escaped. */
+bool fields_next(struct slice *fields, struct slice *ret_name, struct slice *ret_value);
+struct slice fields_unescape(struct slice value, struct arena *arena);
+
+/* These read the first field of that name. A missing one is empty with a NULL pointer, or false. */
+struct slice fields_get(struct slice fields, const char *name, struct arena *arena);
+bool fields_get_count(struct slice fields, const char *name, uint64_t *ret);
+bool fields_get_hash(struct slice fields, const char *name, struct hash *ret);
+bool fields_get_vkey(struct slice fields, const char *name, struct vkey *ret);

@@ -1,0 +1,67 @@
+#include "schema/proof/hash.h"
+
+#include <sodium.h>
+
+void hasher_start(struct hasher *hasher)
+{
+	SHA256_Init(&hasher->state);
+}
+
+void hasher_add(struct hasher *hasher, struct slice bytes)
+{
+	SHA256_Update(&hasher->state, bytes.ptr, bytes.len);
+}
+
+struct hash hasher_finish(struct hasher *hasher)
+{
+	struct hash hash;
+
+	SHA256_Final(hash.bytes, &hasher->state);
+	return hash;
+}
+
+struct hash hash_of(struct slice bytes)
+{
+	struct hasher hasher;
+
+	hasher_start(&hasher);
+	hasher_add(&hasher, bytes);
+	return hasher_finish(&hasher);
+}
+
+struct hash hash_in(enum hash_domain domain, struct slice first, struct slice second)
+{
+	const uint8_t label = (uint8_t)domain;
+	struct hasher hasher;
+
+	hasher_start(&hasher);
+	hasher_add(&hasher, slice_of(&label, 1));
+	hasher_add(&hasher, first);
+	hasher_add(&hasher, second);
+	return hasher_finish(&hasher);
+}
+
+bool hash_from(struct slice bytes, struct hash *ret)
+{
+	if (bytes.len != HASH_SIZE)
+		return false;
+	memcpy(ret->bytes, bytes.ptr, HASH_SIZE);
+	return true;
+}
+
+struct hash_text hash_hex(struct hash hash)
+{
+	struct hash_text out;
+
+	sodium_bin2hex(out.text, sizeof(out.text), hash.bytes, HASH_SIZE);
+	return out;
+}
+
+struct hash_text hash_base64(struct hash hash)
+{
+	struct hash_text out;
+
+	sodium_bin2base64(out.text, sizeof(out.text), hash.bytes, HASH_SIZE,
+			  sodium_base64_VARIANT_ORIGINAL);
+	return out;
+}

@@ -1,0 +1,150 @@
+#include "schema/proof/note.h"
+
+#include "schema/base/encoding.h"
+#include "schema/base/utf8.h"
+
+#define DASH "\xe2\x80\x94 "
+#define TIME_SIZE ((size_t)8)
+
+/* Take one line; `signature` gets the key id and what follows it. */
+static bool take_signature(struct slice *lines, struct slice *ret_name, struct buf *signature)
+{
+	struct slice line;
+
+	signature->len = 0;
+	return slice_cut(lines, '\n', &line) && slice_skip(&line, SLICE(DASH)) &&
+	       slice_cut(&line, ' ', ret_name) && key_name_valid(*ret_name) &&
+	       base64_decode(line, signature) && signature->len > KEY_ID_SIZE;
+}
+
+static bool signatures_well_formed(struct slice lines)
+{
+	struct buf signature = {0};
+	struct slice name;
+	bool ok = lines.len > 0;
+
+	for (size_t count = 1; ok && lines.len; count++)
+		ok = count <= NOTE_SIGNATURES_MAX && take_signature(&lines, &name, &signature);
+	buf_free(&signature);
+	return ok;
+}
+
+bool note_parse(struct slice bytes, struct note *ret, struct err *err)
+{
+	size_t gap = 0;
+
+	if (bytes.len > NOTE_SIZE_MAX || !utf8_valid(bytes))
+		return err_set(err, ERR_INPUT, "not a signed note: too long, or not UTF-8");
+	for (size_t i = 0; i < bytes.len; i++) {
+		if (bytes.ptr[i] < ' ' && bytes.ptr[i] != '\n')
+			return err_set(err, ERR_INPUT, "not a signed note: byte %zu is a control",
+				       i + 1);
+		if (i && bytes.ptr[i] == '\n' && bytes.ptr[i - 1] == '\n')
+			gap = i;
+	}
+	*ret = (struct note){slice_head(bytes, gap), slice_from(bytes, gap + 1)};
+	return (gap && signatures_well_formed(ret->signatures)) ||
+	       err_set(err, ERR_INPUT, "not a signed note: it does not end in signature lines");
+}
+
+static void add_message(struct buf *out, struct slice text, enum key_type type, uint64_t seconds)
+{
+	if (type == KEY_COSIGNS)
+		buf_printf(out, "cosignature/v1\ntime %" PRIu64 "\n", seconds);
+	buf_add(out, text);
+}
+
+static bool signature_holds(struct slice text, const struct vkey *key, struct slice signature,
+			    uint64_t *ret_seconds)
+{
+	struct buf message = {0};
+	struct slice time;
+
+	if (key->type == KEY_COSIGNS) {
+		if (!slice_take(&signature, TIME_SIZE, &time))
+			return false;
+		*ret_seconds = big_endian_get(time.ptr, TIME_SIZE);
+	}
+	add_message(&message, text, key->type, *ret_seconds);
+	bool holds = *ret_seconds <= INT64_MAX && vkey_verify(key, buf_slice(&message), signature);
+
+	buf_free(&message);
+	return holds;
+}
+
+enum note_verdict note_check(const struct note *note, const struct vkey *key, uint64_t *ret_seconds)
+{
+	enum note_verdict verdict = NOTE_UNSIGNED;
+	struct slice lines = note->signatures;
+	struct buf bytes = {0};
+	struct slice name;
+	uint64_t seconds = 0;
+
+	while (verdict != NOTE_FORGED && take_signature(&lines, &name, &bytes)) {
+		struct slice signature = buf_slice(&bytes);
+
+		if (slice_is(name, key->name) &&
+		    slice_skip(&signature, slice_of(key->id, KEY_ID_SIZE)))
+			verdict = signature_holds(note->text, key, signature, &seconds)
+					  ? NOTE_SIGNED
+					  : NOTE_FORGED;
+	}
+	buf_free(&bytes);
+	if (ret_seconds)
+		*ret_seconds = seconds;
+	return verdict;
+}
+
+void note_add_signature(struct buf *out, struct slice text, const struct signer *signer,
+			uint64_t seconds)
+{
+	const struct vkey *key = signer_vkey(signer);
+	uint8_t bytes[KEY_ID_SIZE + TIME_SIZE + SIGNATURE_SIZE];
+	uint8_t *at = mempcpy(bytes, key->id, KEY_ID_SIZE);
+	struct buf message = {0};
+
+	if (key->type == KEY_COSIGNS)
+		at = big_endian_put(at, seconds, TIME_SIZE);
+	add_message(&message, text, key->type, seconds);
+	signer_sign(signer, buf_slice(&message), at);
+	buf_free(&message);
+	buf_printf(out, DASH "%s ", key->name);
+	base64_add(out, slice_of(bytes, (size_t)(at - bytes) + SIGNATURE_SIZE));
+	buf_add_byte(out, '\n');
+}
+
+bool checkpoint_parse(struct slice bytes, struct checkpoint *ret, struct err *err)
+{
+	struct slice size;
+	struct slice root;
+
+	*ret = (struct checkpoint){0};
+	if (!note_parse(bytes, &ret->note, err))
+		return false;
+	struct slice lines = ret->note.text;
+
+	if (!slice_cut(&lines, '\n', &ret->origin) || !ret->origin.len ||
+	    !slice_cut(&lines, '\n', &size) || !slice_to_u64(size, &ret->size) ||
+	    !slice_cut(&lines, '\n', &root) || !base64_decode_exact(root, &ret->root, HASH_SIZE) ||
+	    slice_find(ret->note.text, SLICE("\n\n")) != SLICE_NOT_FOUND)
+		return err_set(err, ERR_INPUT, "not a checkpoint: expected origin, size and root");
+	return true;
+}
+
+void checkpoint_sign(struct buf *out, struct slice origin, uint64_t size, struct hash root,
+		     const struct signer *const *signers, size_t count)
+{
+	buf_set(out, origin);
+	buf_printf(out, "\n%" PRIu64 "\n%s\n", size, hash_base64(root).text);
+	size_t signed_len = out->len;
+
+	buf_add_byte(out, '\n');
+	for (size_t i = 0; i < count; i++)
+		note_add_signature(out, slice_of(out->ptr, signed_len), signers[i], 0);
+}
+
+bool checkpoint_is_from(const struct checkpoint *checkpoint, const struct vkey *identity)
+{
+	return slice_is(checkpoint->origin, identity->name) &&
+	       note_check(&checkpoint->note, identity, NULL) == NOTE_SIGNED;
+}

@@ -1,0 +1,44 @@
+/* C2SP signed notes, checkpoints and cosignatures. */
+#pragma once
+
+#include "schema/proof/hash.h"
+#include "schema/proof/key.h"
+
+#define NOTE_SIGNATURES_MAX 100
+#define NOTE_SIZE_MAX (256 * KIB)
+
+/* Both slices point into the parsed bytes. */
+struct note {
+	struct slice text;	 /* what is signed, with its last newline */
+	struct slice signatures; /* whole lines */
+};
+
+enum note_verdict {
+	NOTE_UNSIGNED, /* no line names this key */
+	NOTE_SIGNED,
+	NOTE_FORGED, /* a line names this key and is wrong */
+};
+
+/* Checks the form only. */
+MUST_USE bool note_parse(struct slice bytes, struct note *ret, struct err *err);
+/* For a cosigning key, `*ret_seconds` gets the time that it signed; it may be NULL. */
+enum note_verdict note_check(const struct note *note, const struct vkey *key,
+			     uint64_t *ret_seconds);
+/* Append one signature line. `seconds` counts only for a cosigning key. */
+void note_add_signature(struct buf *out, struct slice text, const struct signer *signer,
+			uint64_t seconds);
+
+struct checkpoint {
+	struct note note;
+	struct slice origin;
+	uint64_t size;
+	struct hash root;
+};
+
+/* Checks the form only. */
+MUST_USE bool checkpoint_parse(struct slice bytes, struct checkpoint *ret, struct err *err);
+/* Replace `out` with a checkpoint that each of `signers` has signed. */
+void checkpoint_sign(struct buf *out, struct slice origin, uint64_t size, struct hash root,
+		     const struct signer *const *signers, size_t count);
+/* Whether it is of the log that `identity` names, and signed by it. */
+bool checkpoint_is_from(const struct checkpoint *checkpoint, const struct vkey *identity);

@@ -1,0 +1,27 @@
+/* Sets of record numbers, written "4-9,12". */
+#pragma once
+
+#include "schema/base/buf.h"
+
+struct range {
+	uint64_t first, end;
+};
+
+/* In order, and no two touch. Start one as {0}. */
+struct ranges {
+	struct range *items;
+	size_t len, cap;
+};
+
+/* Cheapest in rising order. */
+void ranges_add(struct ranges *ranges, uint64_t first, uint64_t end);
+/* Whether any number from `first` up to `end` is in the set. */
+bool ranges_touch(const struct ranges *ranges, uint64_t first, uint64_t end);
+bool ranges_have(const struct ranges *ranges, uint64_t seq);
+uint64_t ranges_count(const struct ranges *ranges);
+/* Add to `out` what is in `ranges` and not in `other`. */
+void ranges_subtract(const struct ranges *ranges, const struct ranges *other, struct ranges *out);
+/* Add the written ranges, which must rise and stay below `limit`. */
+bool ranges_parse(struct slice text, uint64_t limit, struct ranges *ranges);
+void ranges_format(const struct ranges *ranges, struct buf *out);
+void ranges_free(struct ranges *ranges);

@@ -1,0 +1,77 @@
+/* One entry of the log, and the hashes that bind it. docs/format.md is the specification. */
+#pragma once
+
+#include "schema/proof/hash.h"
+
+#define LOG_FORMAT 1
+#define RECORD_PAYLOAD_MAX (128 * MIB)
+#define SESSION_NAME_MAX 1024
+#define RECORD_HEADER_SIZE ((size_t)84)
+#define RECORD_ENTRY_SIZE ((size_t)41)
+#define SALT_SIZE ((size_t)16)
+#define SEED_SIZE ((size_t)32)
+
+/* Only RECORD_EVENT holds a sender's bytes. The rest are the log's own, in the form of fields.h. */
+enum record_kind {
+	RECORD_GENESIS = 0,
+	RECORD_EVENT = 1,
+	RECORD_SESSION = 2,
+	RECORD_SENDER = 3,
+	RECORD_SENDER_REVOKED = 4,
+	RECORD_SOURCE = 5,
+	RECORD_IMPORT = 6,
+	RECORD_REFUSAL = 7,
+	RECORD_START = 8,
+	RECORD_STOP = 9,
+	RECORD_UNCLEAN_STOP = 10,
+	RECORD_HEARTBEAT = 11,
+	RECORD_NOTE = 12,
+	RECORD_EXPORT = 13,
+	/* From here on a payload can never be erased. */
+	RECORD_HANDOVER = 32,
+	RECORD_KEY_REVOKED = 33,
+	RECORD_ERASE = 34,
+	RECORD_ERASE_DONE = 35,
+	RECORD_HOLD = 36,
+	RECORD_RELEASE = 37,
+	RECORD_RETENTION = 38,
+	RECORD_EXPIRE = 39,
+};
+
+enum record_flag {
+	RECORD_MASKED = 1 << 0,	       /* secrets were replaced before hashing */
+	RECORD_WEAK_IDENTITY = 1 << 1, /* the sender was not authenticated */
+};
+
+struct record {
+	uint8_t kind;
+	uint8_t flags;
+	uint16_t format; /* which adapter reads the payload */
+	uint64_t seq;
+	int64_t time;	  /* when the log received it */
+	uint64_t sender;  /* the seq of a sender record, or 0 for the log itself */
+	uint64_t session; /* the seq of the record that opened the session, or 0 */
+	uint64_t index;	  /* its place in that session, from 0 */
+	uint64_t source;  /* the seq of the record that names the imported file, or 0 */
+	uint64_t line;	  /* its place in that file, from 1, or 0 */
+
+	struct slice payload;
+	uint8_t salt[SALT_SIZE];
+	bool erased; /* payload and salt are gone, and `commitment` is all that is left */
+
+	struct hash commitment, prev, hash;
+};
+
+const char *record_kind_name(uint8_t kind);
+bool record_kind_erasable(uint8_t kind);
+
+void record_derive_salt(struct record *record, const uint8_t seed[static SEED_SIZE]);
+/* Fill in `commitment` from salt and payload, unless they are erased. */
+void record_commit(struct record *record);
+/* Fill in `prev` and `hash`; the commitment must be there. */
+void record_link(struct record *record, struct hash prev);
+
+/* The steps of record_link, for those who show or check them one by one. */
+void record_header(const struct record *record, uint8_t out[static RECORD_HEADER_SIZE]);
+struct hash record_inner(const struct record *record);
+void record_entry(uint64_t session, struct hash inner, uint8_t out[static RECORD_ENTRY_SIZE]);

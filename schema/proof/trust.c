@@ -1,0 +1,56 @@
+#include "schema/proof/trust.h"
+
+#include "schema/proof/fields.h"
+
+void genesis_format(const struct genesis *genesis, struct buf *out)
+{
+	fields_put_count(out, "format", LOG_FORMAT);
+	fields_put_vkey(out, "identity", &genesis->identity);
+	fields_put_vkey(out, "epoch", &genesis->epoch);
+	fields_put_vkey(out, "authority", &genesis->authority);
+}
+
+bool genesis_parse(const struct record *record, struct genesis *ret, struct err *err)
+{
+	uint64_t format = 0;
+
+	if (record->kind == RECORD_GENESIS && record->seq == 0 &&
+	    fields_get_count(record->payload, "format", &format) && format == LOG_FORMAT &&
+	    fields_get_vkey(record->payload, "identity", &ret->identity) &&
+	    fields_get_vkey(record->payload, "epoch", &ret->epoch) &&
+	    fields_get_vkey(record->payload, "authority", &ret->authority))
+		return true;
+	*ret = (struct genesis){0};
+	return err_set(err, ERR_DAMAGED, "record 0 does not name the log's keys");
+}
+
+void trust_format(const struct trust *trust, struct buf *out)
+{
+	fields_put_count(out, "tracewax-trust", LOG_FORMAT);
+	fields_put(out, "origin", slice_str(trust->identity.name));
+	fields_put_vkey(out, "identity", &trust->identity);
+	fields_put_hash(out, "genesis", trust->genesis);
+}
+
+bool trust_parse(struct slice text, struct trust *ret, struct err *err)
+{
+	struct arena arena = {0};
+	uint64_t format = 0;
+
+	if (!fields_get_count(text, "tracewax-trust", &format))
+		return err_set(err, ERR_INPUT, "not a trust file; `tracewax trust` prints one");
+	if (format != LOG_FORMAT)
+		return err_set(err, ERR_INPUT,
+			       "a trust file of format %" PRIu64 "; upgrade tracewax", format);
+	bool ok = fields_get_vkey(text, "identity", &ret->identity) &&
+		  slice_is(fields_get(text, "origin", &arena), ret->identity.name) &&
+		  fields_get_hash(text, "genesis", &ret->genesis);
+
+	arena_free(&arena);
+	return ok || err_set(err, ERR_INPUT, "its origin, identity or genesis line is damaged");
+}
+
+bool trust_equal(const struct trust *a, const struct trust *b)
+{
+	return vkey_equal(&a->identity, &b->identity) && hash_equal(a->genesis, b->genesis);
+}
