@@ -1,0 +1,58 @@
+#include "schema/adapters/adapter.h"
+
+#define ENTRY(name) extern const struct adapter adapter_##name;
+#include "schema/formats.list"
+#undef ENTRY
+
+const struct adapter *const adapters[] = {
+#define ENTRY(name) &adapter_##name,
+#include "schema/formats.list"
+	NULL,
+};
+
+const struct adapter *adapter_by_name(struct slice name)
+{
+	const struct adapter *const *at = adapters;
+
+	while (*at && !slice_is(name, (*at)->name))
+		at++;
+	return *at;
+}
+
+const struct adapter *adapter_by_number(uint16_t number)
+{
+	const struct adapter *const *at = adapters;
+
+	while (*at && (*at)->number != number)
+		at++;
+	return *at;
+}
+
+const struct adapter *adapter_detect(struct json value)
+{
+	const struct adapter *best = NULL;
+
+	for (const struct adapter *const *at = adapters; *at; at++)
+		if ((*at)->detect && (!best || (*at)->vagueness < best->vagueness) &&
+		    (*at)->detect(value))
+			best = *at;
+	return best;
+}
+
+const char *adapter_name(uint16_t number)
+{
+	const struct adapter *adapter = adapter_by_number(number);
+
+	return adapter ? adapter->name : "unknown";
+}
+
+void adapter_list_names(struct buf *out)
+{
+	for (const struct adapter *const *at = adapters; *at; at++)
+		buf_printf(out, "%s%s", at == adapters ? "" : ", ", (*at)->name);
+}
+
+struct slice filing_id(const struct filing *filing, struct arena *arena)
+{
+	return json_given(filing->id) ? json_text(filing->id, arena) : (struct slice){0};
+}

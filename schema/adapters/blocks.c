@@ -1,0 +1,57 @@
+#include "schema/adapters/blocks.h"
+
+struct json blocks_join_text(struct reading *reading, struct json content)
+{
+	struct buf joined = {0};
+
+	if (reading->counting || json_type(content) != JSON_ARRAY)
+		return content;
+	JSON_EACH (part, content) {
+		struct json text = json_get(part.value, "text");
+
+		if (json_type(text) != JSON_STRING) {
+			buf_free(&joined);
+			return content;
+		}
+		buf_add_str(&joined, joined.len ? "\\n" : "\"");
+		buf_add(&joined, slice_of(text.ptr + 1, text.len - 2));
+	}
+	if (!joined.len)
+		return content;
+	buf_add_byte(&joined, '"');
+	return json_adopt(reading->arena, &joined);
+}
+
+void blocks_read(struct reading *reading, struct json block, struct event *event)
+{
+	struct slice type = json_text(json_get(block, "type"), reading->arena);
+	struct json role = event->role;
+
+	event->role = (struct json){0};
+	if (slice_ends(type, SLICE("tool_use"))) {
+		event->kind = EVENT_TOOL_CALL;
+		event->call = json_get(block, "id");
+		event->tool = json_get(block, "name");
+		event->input = json_get(block, "input");
+	} else if (slice_ends(type, SLICE("tool_result"))) {
+		event->kind = EVENT_TOOL_RESULT;
+		event->call = json_get(block, "tool_use_id");
+		event->output = blocks_join_text(reading, json_get(block, "content"));
+		if (json_is_true(json_get(block, "is_error")))
+			event->error = JSON_TRUE;
+	} else if (slice_ends(type, SLICE("thinking"))) {
+		event->kind = EVENT_DECISION;
+		event->text = json_get(block, "thinking");
+		if (json_text(event->text, reading->arena).len == 0)
+			event->caveat = JSON_WORD("reasoning withheld by the provider");
+	} else {
+		event->kind = EVENT_MESSAGE;
+		event->role = role;
+		if (json_type(block) == JSON_STRING)
+			event->text = block;
+		else if (slice_is(type, "text"))
+			event->text = json_get(block, "text");
+		else
+			event->input = block;
+	}
+}

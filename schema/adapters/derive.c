@@ -1,0 +1,162 @@
+#include "schema/adapters/derive.h"
+
+#include <stdlib.h>
+
+struct format_pass {
+	const struct adapter *adapter;
+	struct reading reading;
+	LIST(struct record) held; /* for read_all */
+};
+
+/* The latest token counts under one usage id. */
+struct usage {
+	uint64_t tokens_in, tokens_out;
+	size_t event;
+};
+
+static void replace_usage(struct deriver *deriver, const struct event *event)
+{
+	uint64_t *place = map_put(&deriver->usage_places, json_raw(event->usage_id));
+
+	if (!*place) {
+		(void)LIST_PUSH(&deriver->usages);
+		*place = deriver->usages.len;
+	} else if (deriver->keep) {
+		struct event *earlier =
+			&deriver->events.items[deriver->usages.items[*place - 1].event];
+
+		earlier->tokens_in = earlier->tokens_out = 0;
+	}
+	deriver->usages.items[*place - 1] =
+		(struct usage){event->tokens_in, event->tokens_out, deriver->events.len};
+}
+
+static void emit(struct deriver *deriver, struct event event)
+{
+	bool shared_usage = json_given(event.usage_id);
+
+	if (!event.record)
+		event.record = deriver->seq;
+	if (shared_usage)
+		replace_usage(deriver, &event);
+	if (deriver->keep)
+		*LIST_PUSH(&deriver->events) = event;
+	if (shared_usage)
+		event.tokens_in = event.tokens_out = 0;
+	tally_add(&deriver->tally, &event);
+}
+
+static void emit_unparsed(struct deriver *deriver, const struct record *record, const char *cause)
+{
+	struct event event = {.kind = EVENT_UNPARSED, .record = record->seq};
+	struct buf extra = {0};
+
+	if (deriver->keep) {
+		buf_add_byte(&extra, '{');
+		if (record->line)
+			json_put_count(&extra, "line", record->line);
+		json_put_string(&extra, "cause", slice_str(cause));
+		buf_add_byte(&extra, '}');
+		event.extra = json_adopt(deriver->keep, &extra);
+		event.text = json_quote(deriver->keep, record->payload);
+	}
+	emit(deriver, event);
+}
+
+void reading_emit(struct reading *reading, const struct event *event)
+{
+	emit(reading->deriver, *event);
+}
+
+void reading_unparsed(struct reading *reading, const struct record *record, const char *cause)
+{
+	emit_unparsed(reading->deriver, record, cause);
+}
+
+void reading_name_session(struct reading *reading, struct slice name)
+{
+	buf_set(&reading->deriver->name, slice_head(name, SESSION_NAME_MAX));
+}
+
+static struct format_pass *pass_for(struct deriver *deriver, const struct adapter *adapter)
+{
+	for (size_t i = 0; i < deriver->passes.len; i++)
+		if (deriver->passes.items[i]->adapter == adapter)
+			return deriver->passes.items[i];
+	struct format_pass *pass = mem_zeroed(1, sizeof(*pass));
+
+	pass->adapter = adapter;
+	pass->reading = (struct reading){
+		.arena = deriver->keep ? deriver->keep : &deriver->scratch,
+		.counting = !deriver->keep,
+		.deriver = deriver,
+	};
+	*LIST_PUSH(&deriver->passes) = pass;
+	return pass;
+}
+
+void deriver_add(struct deriver *deriver, const struct record *record)
+{
+	const struct adapter *adapter = adapter_by_number(record->format);
+	struct err err;
+
+	if (record->kind != RECORD_EVENT)
+		return;
+	deriver->seq = record->seq;
+	if (record->erased) {
+		emit(deriver, (struct event){.kind = EVENT_ERASED});
+		return;
+	}
+	if (!adapter) {
+		emit_unparsed(deriver, record, "this release does not know the record's format");
+		return;
+	}
+	struct format_pass *pass = pass_for(deriver, adapter);
+
+	if (adapter->read_all) {
+		struct record *held = LIST_PUSH(&pass->held);
+
+		*held = *record;
+		if (!deriver->keep)
+			held->payload = arena_copy(&deriver->held, record->payload);
+	} else if (!adapter->read(&pass->reading, record, &err)) {
+		emit_unparsed(deriver, record, err.text);
+	}
+	arena_reset(&deriver->scratch);
+}
+
+void deriver_finish(struct deriver *deriver)
+{
+	for (size_t i = 0; i < deriver->passes.len; i++) {
+		struct format_pass *pass = deriver->passes.items[i];
+
+		if (pass->held.len)
+			pass->adapter->read_all(&pass->reading, pass->held.items, pass->held.len);
+		if (deriver->keep && pass->adapter->link)
+			pass->adapter->link(&pass->reading, deriver->events.items,
+					    deriver->events.len);
+	}
+	for (size_t i = 0; i < deriver->usages.len; i++) {
+		const struct usage *usage = &deriver->usages.items[i];
+
+		tally_merge(&deriver->tally, &(struct tally){.tokens_in = usage->tokens_in,
+							     .tokens_out = usage->tokens_out});
+	}
+}
+
+void deriver_free(struct deriver *deriver)
+{
+	for (size_t i = 0; i < deriver->passes.len; i++) {
+		map_free(&deriver->passes.items[i]->reading.memory);
+		free(deriver->passes.items[i]->held.items);
+		free(deriver->passes.items[i]);
+	}
+	free(deriver->passes.items);
+	free(deriver->events.items);
+	free(deriver->usages.items);
+	map_free(&deriver->usage_places);
+	arena_free(&deriver->scratch);
+	arena_free(&deriver->held);
+	buf_free(&deriver->name);
+	*deriver = (struct deriver){0};
+}

@@ -1,0 +1,28 @@
+/* Runs the adapters over one session's records, to count its events or to keep them. */
+#pragma once
+
+#include "schema/adapters/adapter.h"
+#include "schema/event/tally.h"
+
+/* Raise it whenever a change to an adapter or to the index can change a stored row. */
+#define DERIVE_VERSION 1
+
+/* Start one as {0} to count in little memory. Set `keep` to get the events too. */
+struct deriver {
+	struct arena *keep; /* must outlive the events, as must the payloads */
+	LIST(struct event) events;
+	struct tally tally;
+	struct buf name; /* empty unless an adapter named the session */
+
+	LIST(struct format_pass *) passes;
+	LIST(struct usage) usages;
+	struct map usage_places;
+	struct arena scratch, held;
+	uint64_t seq;
+};
+
+/* Give the records in order. Those that are not events are passed over. */
+void deriver_add(struct deriver *deriver, const struct record *record);
+/* `events`, `tally` and `name` are complete after this. */
+void deriver_finish(struct deriver *deriver);
+void deriver_free(struct deriver *deriver);

@@ -1,0 +1,61 @@
+/* The one model that every format is read into. Its values are JSON spans, as they were sent. */
+#pragma once
+
+#include "schema/base/timestamp.h"
+#include "schema/codec/json_build.h"
+
+enum event_kind {
+	EVENT_OTHER, /* `name` holds the sender's word for it */
+	EVENT_SESSION_START,
+	EVENT_SESSION_END,
+	EVENT_MESSAGE,
+	EVENT_DECISION,
+	EVENT_TOOL_CALL,
+	EVENT_TOOL_RESULT,
+	EVENT_POLICY,
+	EVENT_CREDENTIAL,
+	EVENT_MEMORY,
+	EVENT_FILE,
+	EVENT_NETWORK,
+	EVENT_PROCESS,
+	EVENT_ERROR,
+	EVENT_NOTE,
+	/* The rest are our own findings, which no sender can claim. */
+	EVENT_UNPARSED,
+	EVENT_ERASED,
+	EVENT_DAMAGED,
+	EVENT_KINDS,
+};
+
+enum event_flag {
+	EVENT_DENIED = 1 << 0,	/* a policy or a person said no */
+	EVENT_NESTED = 1 << 1,	/* belongs under the event that `parent` names */
+	EVENT_ROUTINE = 1 << 2, /* the harness's bookkeeping, which a view may fold */
+};
+
+struct event {
+	enum event_kind kind;
+	unsigned flags;
+	int64_t time;
+	uint64_t record; /* the seq that it was read from */
+	struct json name, id, parent, agent, role, model, call, tool, text, input, output, error;
+	uint64_t tokens_in, tokens_out;
+	struct json usage_id; /* of events that share one, only the last one's tokens count */
+	struct json caveat;   /* a few words on what is doubtful here, shown with the step */
+	struct json extra;    /* an object with whatever else there is to show */
+};
+
+const char *event_kind_name(enum event_kind kind);
+/* EVENT_OTHER for a name that we do not know. */
+enum event_kind event_kind_of(struct slice name);
+/* The kind as it is shown: a sender's "erased" comes out as "sent.erased". */
+struct slice event_kind_text(const struct event *event, struct arena *arena);
+/* The member that holds the native key `key`, if it is one of those kept as JSON. */
+struct json *event_member(struct event *event, struct slice key);
+bool event_failed(const struct event *event);
+
+/*
+ * Add the event's members to the object that `out` ends in. An extra key that could pass for one
+ * of ours, or for one in the NULL-ended list `reserved`, gets the prefix "sent.".
+ */
+void event_put_members(struct buf *out, const struct event *event, const char *const *reserved);

@@ -1,0 +1,38 @@
+#include "schema/event/tally.h"
+
+void tally_add(struct tally *tally, const struct event *event)
+{
+	const struct tally one = {
+		.steps = 1,
+		.tool_calls = event->kind == EVENT_TOOL_CALL,
+		.tool_results = event->kind == EVENT_TOOL_RESULT,
+		.errors = event_failed(event),
+		.denials = (event->flags & EVENT_DENIED) != 0,
+		.unparsed = event->kind == EVENT_UNPARSED,
+		.erased = event->kind == EVENT_ERASED,
+		.tokens_in = event->tokens_in,
+		.tokens_out = event->tokens_out,
+		.start = event->time,
+		.end = event->time,
+		.ended = event->kind == EVENT_SESSION_END,
+	};
+
+	tally_merge(tally, &one);
+}
+
+void tally_merge(struct tally *tally, const struct tally *more)
+{
+	tally->steps += more->steps;
+	tally->tool_calls += more->tool_calls;
+	tally->tool_results += more->tool_results;
+	tally->errors += more->errors;
+	tally->denials += more->denials;
+	tally->unparsed += more->unparsed;
+	tally->erased += more->erased;
+	tally->tokens_in = add_capped(tally->tokens_in, more->tokens_in);
+	tally->tokens_out = add_capped(tally->tokens_out, more->tokens_out);
+	if (more->start != TIME_NONE && (tally->start == TIME_NONE || more->start < tally->start))
+		tally->start = more->start;
+	tally->end = MAX(tally->end, more->end);
+	tally->ended |= more->ended;
+}

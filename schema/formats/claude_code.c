@@ -1,0 +1,293 @@
+/* Claude Code's transcripts: a JSON object a line, with sub-agents inline or in their own files. */
+#include "schema/adapters/blocks.h"
+
+struct line {
+	struct json whole, type, session, uuid, parent, time, agent, sidechain, meta, api_error,
+		cwd;
+	struct json message, result;
+};
+
+static void take_member(void *context, struct json key, struct json value)
+{
+	struct line *line = context;
+	const struct {
+		const char *key;
+		struct json *place;
+	} wanted[] = {
+		{"type", &line->type},
+		{"sessionId", &line->session},
+		{"uuid", &line->uuid},
+		{"parentUuid", &line->parent},
+		{"timestamp", &line->time},
+		{"agentId", &line->agent},
+		{"isSidechain", &line->sidechain},
+		{"isMeta", &line->meta},
+		{"isApiErrorMessage", &line->api_error},
+		{"cwd", &line->cwd},
+		{"message", &line->message},
+		{"toolUseResult", &line->result},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(wanted); i++)
+		if (json_is(key, wanted[i].key))
+			*wanted[i].place = value;
+}
+
+static bool parse_line(struct slice payload, struct line *line, struct err *err)
+{
+	payload = slice_trim(payload);
+	*line = (struct line){.whole = {payload.ptr, payload.len}};
+	return json_parse_object(payload, take_member, line, err) &&
+	       (json_type(line->type) == JSON_STRING ||
+		err_set(err, ERR_INPUT, "the record has no \"type\" string"));
+}
+
+static bool claude_detect(struct json value)
+{
+	struct json type = json_get(value, "type");
+
+	if (json_is(type, "summary"))
+		return json_given(json_get(value, "leafUuid"));
+	if (json_is(type, "file-history-snapshot"))
+		return true;
+	return json_given(type) && json_given(json_get(value, "sessionId")) &&
+	       (json_given(json_get(value, "uuid")) || json_is(type, "permission-mode") ||
+		json_is(type, "queue-operation"));
+}
+
+static bool claude_file(struct slice payload, struct arena *arena, struct filing *ret,
+			struct err *err)
+{
+	struct line line;
+	bool ok = parse_line(payload, &line, err);
+
+	(void)arena;
+	*ret = (struct filing){line.session, ok ? line.uuid : (struct json){0}};
+	return ok;
+}
+
+/* Before 2.0 a sub-agent has no id: it is a chain of records that starts with no parent. */
+static struct json agent_of(struct reading *reading, const struct line *line)
+{
+	if (json_given(line->agent) || !json_is_true(line->sidechain) || reading->counting)
+		return line->agent;
+	uint64_t chain = map_get(&reading->memory, json_raw(line->parent));
+
+	if (!chain)
+		chain = ++*map_put(&reading->memory, SLICE("chains"));
+	if (json_given(line->uuid))
+		*map_put(&reading->memory, json_raw(line->uuid)) = chain;
+	return json_quote(reading->arena,
+			  arena_printf(reading->arena, "sidechain-%" PRIu64, chain));
+}
+
+static struct json object_of(struct reading *reading, struct json key, struct json value)
+{
+	struct buf object = {0};
+
+	if (reading->counting || !json_given(value))
+		return (struct json){0};
+	buf_add_byte(&object, '{');
+	json_copy_member(&object, key, value);
+	buf_add_byte(&object, '}');
+	return json_adopt(reading->arena, &object);
+}
+
+/* Each line of a split reply repeats its usage, so the reply's id decides which one counts. */
+static void read_usage(struct json message, struct event *event)
+{
+	struct json usage = json_get(message, "usage");
+
+	if (!json_given(usage))
+		return;
+	event->usage_id = json_get(message, "id");
+	event->tokens_out = json_count(json_get(usage, "output_tokens"));
+	event->tokens_in =
+		add_capped(json_count(json_get(usage, "input_tokens")),
+			   add_capped(json_count(json_get(usage, "cache_creation_input_tokens")),
+				      json_count(json_get(usage, "cache_read_input_tokens"))));
+}
+
+static bool was_refused(const struct event *result)
+{
+	struct slice output = slice_head(json_raw(result->output), 200);
+
+	return event_failed(result) &&
+	       (slice_starts(output, SLICE("\"The user doesn't want to")) ||
+		slice_starts(output, SLICE("\"Permission to use ")) ||
+		slice_starts(output, SLICE("\"Claude requested permissions to")));
+}
+
+static void emit_block(struct reading *reading, const struct line *line, struct json block,
+		       struct event event)
+{
+	blocks_read(reading, block, &event);
+	if (event.kind == EVENT_TOOL_CALL)
+		event.extra = object_of(reading, JSON_WORD("cwd"), line->cwd);
+	if (event.kind == EVENT_TOOL_RESULT && !reading->counting)
+		event.extra = object_of(reading, JSON_WORD("sub_agent"),
+					json_get(line->result, "agentId"));
+	if (event.kind == EVENT_TOOL_RESULT && was_refused(&event))
+		event.flags |= EVENT_DENIED;
+	if (event.kind == EVENT_MESSAGE && json_is_true(line->api_error))
+		event.kind = EVENT_ERROR;
+	reading_emit(reading, &event);
+}
+
+static bool read_message(struct reading *reading, const struct line *line, struct event event)
+{
+	struct json content = json_get(line->message, "content");
+	size_t count = 0;
+
+	/* A meta record is put in the user's mouth by the client. */
+	event.role = json_is_true(line->meta) ? JSON_WORD("system") : line->type;
+	event.model = json_get(line->message, "model");
+	read_usage(line->message, &event);
+	if (json_type(content) == JSON_STRING) {
+		emit_block(reading, line, content, event);
+		return true;
+	}
+	JSON_EACH (block, content) {
+		if (count++ && json_given(line->uuid)) {
+			struct slice uuid = json_text(line->uuid, reading->arena);
+
+			event.id =
+				json_quote(reading->arena, arena_printf(reading->arena, "%.*s#%zu",
+									SLICE_FMT(uuid), count));
+		}
+		emit_block(reading, line, block.value, event);
+		event.tokens_in = event.tokens_out = 0;
+		event.usage_id = (struct json){0};
+	}
+	return count > 0;
+}
+
+static struct json first_string(struct json object, const char *const *paths)
+{
+	for (; *paths; paths++) {
+		struct json value = json_path(object, *paths);
+
+		if (json_type(value) == JSON_STRING && value.len > 2)
+			return value;
+	}
+	return (struct json){0};
+}
+
+/* Whatever is not a message is a note that carries its whole record. */
+static void read_other(struct reading *reading, const struct line *line, struct event event)
+{
+	static const char *const subtypes[] = {"subtype", "attachment.type", "data.type", NULL};
+	static const char *const texts[] = {"content",
+					    "summary",
+					    "lastPrompt",
+					    "aiTitle",
+					    "permissionMode",
+					    "data.hookName",
+					    "attachment.content",
+					    "attachment.hookName",
+					    NULL};
+	struct json subtype = first_string(line->whole, subtypes);
+	struct buf extra = {0};
+
+	event.kind = json_is(subtype, "api_error") ? EVENT_ERROR : EVENT_NOTE;
+	event.flags = event.kind == EVENT_NOTE ? EVENT_ROUTINE : 0;
+	read_usage(line->message, &event);
+	if (!reading->counting) {
+		event.text = first_string(line->whole, texts);
+		buf_add_byte(&extra, '{');
+		json_copy_member(&extra, JSON_WORD("type"), line->type);
+		json_copy_member(&extra, JSON_WORD("subtype"), subtype);
+		json_copy_member(&extra, JSON_WORD("detail"), line->whole);
+		buf_add_byte(&extra, '}');
+		event.extra = json_adopt(reading->arena, &extra);
+	}
+	reading_emit(reading, &event);
+}
+
+static bool claude_read(struct reading *reading, const struct record *record, struct err *err)
+{
+	struct line line;
+
+	if (!parse_line(record->payload, &line, err))
+		return false;
+	struct event event = {.id = line.uuid, .agent = agent_of(reading, &line)};
+	bool spoken = json_is(line.type, "user") || json_is(line.type, "assistant");
+
+	if (json_given(line.time) && !time_parse(json_text(line.time, reading->arena), &event.time))
+		event.caveat = JSON_WORD("time not understood");
+	if (!spoken || !read_message(reading, &line, event))
+		read_other(reading, &line, event);
+	return true;
+}
+
+/* Places in the list of events, counted from 1. */
+struct spawns {
+	struct map call_by_id, call_by_prompt, call_by_agent;
+};
+
+static void find_spawns(struct reading *reading, const struct event *events, size_t count,
+			struct spawns *spawns)
+{
+	for (size_t i = 0; i < count; i++) {
+		const struct event *event = &events[i];
+
+		if (event->kind == EVENT_TOOL_CALL &&
+		    (json_is(event->tool, "Task") || json_is(event->tool, "Agent"))) {
+			struct slice prompt =
+				json_text(json_get(event->input, "prompt"), reading->arena);
+
+			*map_put(&spawns->call_by_id, json_raw(event->call)) = i + 1;
+			*map_put(&spawns->call_by_prompt, prompt) = i + 1;
+		}
+		struct json child = json_get(event->extra, "sub_agent");
+
+		if (event->kind == EVENT_TOOL_RESULT && json_given(child) &&
+		    !map_get(&spawns->call_by_agent, json_raw(child)))
+			*map_put(&spawns->call_by_agent, json_raw(child)) =
+				map_get(&spawns->call_by_id, json_raw(event->call));
+		/* A sub-agent that was cut short has no result, but it starts with its prompt. */
+		if (event->kind == EVENT_MESSAGE && json_given(event->agent) &&
+		    !map_find(&spawns->call_by_agent, json_raw(event->agent)))
+			*map_put(&spawns->call_by_agent, json_raw(event->agent)) = map_get(
+				&spawns->call_by_prompt, json_text(event->text, reading->arena));
+	}
+}
+
+static void claude_link(struct reading *reading, struct event *events, size_t count)
+{
+	struct spawns spawns = {0};
+
+	find_spawns(reading, events, count, &spawns);
+	for (size_t i = 0; i < count; i++) {
+		struct event *event = &events[i];
+
+		if (!json_given(event->agent) || json_given(event->parent))
+			continue;
+		uint64_t call = map_get(&spawns.call_by_agent, json_raw(event->agent));
+
+		/* The sub-agent's file may have been imported before its parent's. */
+		if (!call && event->kind == EVENT_MESSAGE) {
+			call = map_get(&spawns.call_by_prompt,
+				       json_text(event->text, reading->arena));
+			*map_put(&spawns.call_by_agent, json_raw(event->agent)) = call;
+		}
+		if (call) {
+			event->parent = events[call - 1].id;
+			event->flags |= EVENT_NESTED;
+		}
+	}
+	map_free(&spawns.call_by_id);
+	map_free(&spawns.call_by_prompt);
+	map_free(&spawns.call_by_agent);
+}
+
+const struct adapter adapter_claude_code = {
+	.name = "claude-code",
+	.summary = "Claude Code transcripts, with their sub-agents",
+	.number = 2,
+	.one_session = true,
+	.detect = claude_detect,
+	.file = claude_file,
+	.read = claude_read,
+	.link = claude_link,
+};
