@@ -1,0 +1,125 @@
+#include "logd/index/senders.h"
+
+#include "schema/proof/fields.h"
+
+void sender_format(const struct sender *sender, struct buf *out)
+{
+	fields_put(out, "name", sender->name);
+	fields_put(out, "sandbox", sender->sandbox);
+	fields_put(out, "env", sender->env);
+	if (sender->has_token)
+		fields_put_hash(out, "token", sender->token);
+}
+
+static struct slice never_null(struct slice text)
+{
+	return text.ptr ? text : SLICE("");
+}
+
+static bool index_added(struct db *db, const struct record *record, struct err *err)
+{
+	struct query query = db_query(db, "REPLACE INTO senders VALUES (?, ?, ?, ?, ?, ?, 0)");
+	struct arena arena = {0};
+	struct hash token;
+
+	query_int(&query, record->seq);
+	query_blob(&query, never_null(fields_get(record->payload, "name", &arena)));
+	query_blob(&query, never_null(fields_get(record->payload, "sandbox", &arena)));
+	query_blob(&query, never_null(fields_get(record->payload, "env", &arena)));
+	if (fields_get_hash(record->payload, "token", &token))
+		query_blob(&query, hash_slice(&token));
+	else
+		query_null(&query);
+	query_int(&query, (uint64_t)record->time);
+	bool ok = query_run(&query, err);
+
+	arena_free(&arena);
+	return ok;
+}
+
+bool senders_index(struct db *db, const struct record *record, struct err *err)
+{
+	uint64_t id = 0;
+
+	if (record->kind == RECORD_SENDER)
+		return index_added(db, record, err);
+	if (record->kind != RECORD_SENDER_REVOKED ||
+	    !fields_get_count(record->payload, "sender", &id))
+		return true;
+	struct query query = db_query(db, "UPDATE senders SET revoked = ? WHERE id = ?");
+
+	query_int(&query, record->seq);
+	query_int(&query, id);
+	return query_run(&query, err);
+}
+
+static bool take_sender(struct query *query, struct arena *arena, struct sender *sender,
+			struct err *err)
+{
+	*sender = (struct sender){0};
+	if (query_row(query)) {
+		*sender = (struct sender){
+			.id = column_int(query, 0),
+			.name = arena_copy(arena, column_blob(query, 1)),
+			.sandbox = arena_copy(arena, column_blob(query, 2)),
+			.env = arena_copy(arena, column_blob(query, 3)),
+			.added = (int64_t)(column_int(query, 5) & INT64_MAX),
+			.revoked = column_int(query, 6),
+		};
+		sender->has_token = hash_from(column_blob(query, 4), &sender->token);
+	}
+	return query_finish(query, err);
+}
+
+bool sender_get(struct db *db, uint64_t id, struct arena *arena, struct sender *ret,
+		struct err *err)
+{
+	struct query query = db_query(db, "SELECT * FROM senders WHERE id = ?");
+
+	query_int(&query, id);
+	return take_sender(&query, arena, ret, err);
+}
+
+bool sender_next(struct db *db, uint64_t after, struct arena *arena, struct sender *ret,
+		 struct err *err)
+{
+	struct query query = db_query(db, "SELECT * FROM senders WHERE id > ? ORDER BY id LIMIT 1");
+
+	query_int(&query, after);
+	return take_sender(&query, arena, ret, err);
+}
+
+bool sender_by_name(struct db *db, struct slice name, struct arena *arena, struct sender *ret,
+		    struct err *err)
+{
+	struct query query = db_query(
+		db,
+		"SELECT * FROM senders WHERE name = ? AND NOT revoked ORDER BY id DESC LIMIT 1");
+
+	query_blob(&query, name);
+	return take_sender(&query, arena, ret, err);
+}
+
+bool sender_by_token(struct db *db, struct hash token, struct arena *arena, struct sender *ret,
+		     struct err *err)
+{
+	struct query query = db_query(
+		db,
+		"SELECT * FROM senders WHERE token = ? AND NOT revoked ORDER BY id DESC LIMIT 1");
+
+	query_blob(&query, hash_slice(&token));
+	return take_sender(&query, arena, ret, err);
+}
+
+bool sender_find_local(struct db *db, const struct sender *like, struct arena *arena,
+		       struct sender *ret, struct err *err)
+{
+	struct query query = db_query(db, "SELECT * FROM senders INDEXED BY senders_by_name "
+					  "WHERE name = ? AND sandbox = ? AND env = ? "
+					  "AND token IS NULL AND NOT revoked");
+
+	query_blob(&query, like->name);
+	query_blob(&query, like->sandbox);
+	query_blob(&query, never_null(like->env));
+	return take_sender(&query, arena, ret, err);
+}

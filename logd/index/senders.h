@@ -1,0 +1,33 @@
+/* Who may write. The writer seals a block after each change, so the tail never holds one. */
+#pragma once
+
+#include "logd/store/store.h"
+#include "schema/base/arena.h"
+
+struct sender {
+	uint64_t id; /* the seq of the record that added it */
+	struct slice name, sandbox, env;
+	bool has_token;
+	struct hash token; /* its SHA-256 */
+	int64_t added;
+	uint64_t revoked; /* the seq of the record that revoked it, or 0 */
+};
+
+/* The payload of a RECORD_SENDER. That of a RECORD_SENDER_REVOKED is "sender ID". */
+void sender_format(const struct sender *sender, struct buf *out);
+/* Apply the record if it is one of those two. */
+MUST_USE bool senders_index(struct db *db, const struct record *record, struct err *err);
+
+/* Each of these copies names into `arena`, and leaves `id` 0 if there is no such sender. */
+MUST_USE bool sender_get(struct db *db, uint64_t id, struct arena *arena, struct sender *ret,
+			 struct err *err);
+MUST_USE bool sender_next(struct db *db, uint64_t after, struct arena *arena, struct sender *ret,
+			  struct err *err);
+/* These two find only senders that are not revoked; of several, the newest. */
+MUST_USE bool sender_by_name(struct db *db, struct slice name, struct arena *arena,
+			     struct sender *ret, struct err *err);
+MUST_USE bool sender_by_token(struct db *db, struct hash token, struct arena *arena,
+			      struct sender *ret, struct err *err);
+/* The sender without a token that has the name, sandbox and environment of `like`. */
+MUST_USE bool sender_find_local(struct db *db, const struct sender *like, struct arena *arena,
+				struct sender *ret, struct err *err);

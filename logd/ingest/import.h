@@ -1,0 +1,41 @@
+/* Importing files and folders, in commits small enough that other writers get their turns. */
+#pragma once
+
+#include "logd/ingest/ingest.h"
+
+enum import_outcome {
+	IMPORT_READ,
+	IMPORT_SKIPPED, /* found in a folder, and not a log */
+	IMPORT_FAILED,
+};
+
+struct import_file {
+	const char *path;
+	enum import_outcome outcome;
+	const char *cause;	       /* unless it was read */
+	const struct adapter *adapter; /* NULL if it is empty or unknown */
+	uint64_t bytes;
+	struct ingest_counts counts;
+};
+
+/* Zero it, and fill in the first group. The three functions are required. */
+struct import {
+	struct writer *writer;
+	struct sender sender; /* name, sandbox and env */
+	const struct adapter *adapter;
+	void (*notice)(void *context, const char *path, uint64_t line, const char *text);
+	/* The file's last records are not durable until import_finish returns. */
+	void (*file_done)(void *context, const struct import_file *file);
+	void (*progress)(void *context, const char *path, uint64_t done, uint64_t size);
+	void *context;
+
+	uint64_t files, skipped, failed, bytes;
+	struct ingest_counts counts;
+	struct err pin_fault; /* ERR_NONE unless the pin could not be advanced */
+	uint64_t uncommitted;
+};
+
+/* A file, a folder or "-". A bad input is counted and reported; failure means the log's own. */
+MUST_USE bool import_path(struct import *import, const char *path, struct err *err);
+/* Make everything durable, signed and pinned. */
+MUST_USE bool import_finish(struct import *import, struct err *err);

@@ -1,0 +1,61 @@
+/*
+ * One input on its way into the log: a file, a request's body, a connection. Every call needs the
+ * writer to be in a transaction, and the caller may commit between calls.
+ *
+ * A call that fails with ERR_INPUT has refused the input, and leaves the transaction usable. After
+ * any other failure the caller aborts it.
+ */
+#pragma once
+
+#include "logd/writer/writer.h"
+#include "schema/adapters/adapter.h"
+
+#define INGEST_TOO_LARGE "a record may have at most 128 MiB"
+_Static_assert(RECORD_PAYLOAD_MAX / MIB == 128, "the message names the limit");
+
+struct ingest_counts {
+	uint64_t accepted; /* new records, the unparsed and conflicting among them */
+	uint64_t unparsed, conflicts;
+	uint64_t duplicates, erased, refused;
+};
+
+/* Zero it, fill in the first group, and end with ingest_free. */
+struct ingest {
+	struct writer *writer;
+	const struct sender *sender;
+	const struct adapter *adapter; /* NULL to detect it */
+	const char *path; /* of a file; NULL for live input, whose lines have no place */
+	struct slice fallback_session; /* for records that name none; must not be empty */
+	uint8_t flags;
+	/* Optional: hears of each line that is unparsed, conflicting or refused. */
+	void (*notice)(void *context, uint64_t line, const char *text);
+	void *context;
+
+	struct ingest_counts counts;
+	uint64_t last_seq; /* the record that holds the latest payload, new or not */
+	uint64_t source;   /* the record that names the file, once it has brought something new */
+
+	struct arena scratch;
+	struct buf session; /* the latest that a record named */
+	bool many_sessions;
+	struct buf held; /* records that wait to learn their session */
+	struct buf unread;
+	uint64_t lines, pieces, skipped_bytes;
+	size_t scanned;
+};
+
+/* Give the next bytes, cut anywhere. */
+MUST_USE bool ingest_feed(struct ingest *ingest, struct slice bytes, struct err *err);
+/* There are no more: take an unfinished last line, and whatever is still held. */
+MUST_USE bool ingest_finish(struct ingest *ingest, struct err *err);
+/* Give one whole line, value or body, for callers that do their own framing. `adapter` must be set.
+ */
+MUST_USE bool ingest_record(struct ingest *ingest, struct slice payload, uint64_t line,
+			    struct err *err);
+/* File the records that are held under the latest session, or the fallback. */
+MUST_USE bool ingest_flush(struct ingest *ingest, struct err *err);
+/* Log that `size` bytes were not taken, and why. */
+MUST_USE bool ingest_refuse(struct ingest *ingest, uint64_t line, uint64_t size, const char *cause,
+			    struct err *err);
+void ingest_free(struct ingest *ingest);
+void ingest_counts_add(struct ingest_counts *sum, const struct ingest_counts *more);

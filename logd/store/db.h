@@ -1,0 +1,50 @@
+/* A thin layer over SQLite: statements prepared once, and errors that say what kind they are. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "schema/base/buf.h"
+#include "schema/base/err.h"
+
+struct db {
+	sqlite3 *handle;
+	LIST(struct prepared) prepared;
+};
+
+/* Opens the file as untrusted: no views, triggers or oversized values. Changes nothing on disk. */
+MUST_USE bool db_open_reading(const char *path, struct db *ret, struct err *err);
+/* The same guards, with every commit synced. Makes the file if there is none. */
+MUST_USE bool db_open_writing(const char *path, struct db *ret, struct err *err);
+void db_close(struct db *db);
+/* For several statements, or for those that change the schema. */
+MUST_USE bool db_exec(struct db *db, const char *sql, struct err *err);
+/* Run one statement that has no parameters; `ret`, unless NULL, gets its first value or 0. */
+MUST_USE bool db_run(struct db *db, const char *sql, uint64_t *ret, struct err *err);
+
+/*
+ * Bind the parameters in order, take the rows, then finish. The first failure makes the later calls
+ * do nothing, and query_finish reports it.
+ */
+struct query {
+	struct db *db;
+	sqlite3_stmt *statement;
+	int bound, result;
+	bool temporary;
+};
+
+/* `sql` must be a literal: its address finds the prepared statement. */
+struct query db_query(struct db *db, const char *sql);
+void query_int(struct query *query, uint64_t value);
+/* The bytes must last until query_finish. A NULL pointer binds NULL. */
+void query_blob(struct query *query, struct slice bytes);
+void query_text(struct query *query, const char *text);
+void query_null(struct query *query);
+bool query_row(struct query *query);
+MUST_USE bool query_finish(struct query *query, struct err *err);
+/* Step a statement that gives no rows, and finish. */
+MUST_USE bool query_run(struct query *query, struct err *err);
+
+uint64_t column_int(struct query *query, int column);
+/* Valid until the next row. NULL gives a NULL pointer. */
+struct slice column_blob(struct query *query, int column);
+bool column_is_null(struct query *query, int column);

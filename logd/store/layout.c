@@ -1,0 +1,79 @@
+#include "logd/store/layout.h"
+
+#include "schema/base/map.h"
+
+static const char list_objects[] =
+	"SELECT name, type, type || ' ' || name || ' ' || tbl_name || ' ' || sql "
+	"FROM main.sqlite_schema WHERE sql IS NOT NULL ORDER BY type = 'table'";
+
+/* The definitions of what the statements create, each with the value 0. */
+static bool expected_objects(const char *sql, const char *more_sql, struct map *out,
+			     struct err *err)
+{
+	struct db model = {0};
+	bool ok = (sqlite3_open(":memory:", &model.handle) == SQLITE_OK ||
+		   err_set(err, ERR_SYSTEM, "out of memory")) &&
+		  db_exec(&model, sql, err) && (!more_sql || db_exec(&model, more_sql, err));
+
+	if (ok) {
+		struct query query = db_query(&model, list_objects);
+
+		while (query_row(&query))
+			map_put(out, column_blob(&query, 2));
+		ok = query_finish(&query, err);
+	}
+	db_close(&model);
+	return ok;
+}
+
+bool layout_check(struct db *db, const char *sql, const char *more_sql, struct err *err)
+{
+	struct map expected = {0};
+	bool ok = expected_objects(sql, more_sql, &expected, err);
+	struct query query = db_query(db, list_objects);
+	size_t found = 0;
+
+	while (ok && query_row(&query)) {
+		struct slice type = column_blob(&query, 1);
+		uint64_t *seen = map_find(&expected, column_blob(&query, 2));
+
+		if (seen)
+			found += (*seen)++ == 0;
+		else if (more_sql || (!slice_is(type, "table") && !slice_is(type, "index")))
+			ok = err_set(err, ERR_DAMAGED,
+				     "the database's %.*s \"%.*s\" was added or changed",
+				     SLICE_FMT(type), SLICE_FMT(column_blob(&query, 0)));
+	}
+	ok = query_finish(&query, err) && ok &&
+	     (found == expected.len ||
+	      err_set(err, ERR_DAMAGED, "a table or index of the database was removed or changed"));
+	map_free(&expected);
+	return ok;
+}
+
+bool layout_drop_others(struct db *db, const char *sql, struct err *err)
+{
+	struct map expected = {0};
+	struct buf drops = {0};
+	bool ok = expected_objects(sql, NULL, &expected, err);
+	struct query query = db_query(db, list_objects);
+
+	while (ok && query_row(&query)) {
+		static const char *const types[] = {"table", "index", "view", "trigger"};
+
+		for (size_t i = 0; i < COUNT_OF(types); i++) {
+			if (!slice_is(column_blob(&query, 1), types[i]) ||
+			    map_find(&expected, column_blob(&query, 2)))
+				continue;
+			char *drop = sqlite3_mprintf("DROP %s IF EXISTS main.\"%w\";", types[i],
+						     sqlite3_column_text(query.statement, 0));
+
+			buf_add_str(&drops, drop);
+			sqlite3_free(drop);
+		}
+	}
+	ok = query_finish(&query, err) && ok && db_exec(db, buf_str(&drops), err);
+	map_free(&expected);
+	buf_free(&drops);
+	return ok;
+}

@@ -1,0 +1,12 @@
+/* Compares the database's tables with those that it should have. */
+#pragma once
+
+#include "logd/store/db.h"
+
+/*
+ * ERR_DAMAGED, naming the object, if anything that `sql` creates is missing or different, or if
+ * there is any view or trigger. With `more_sql`, nothing else than the two create may exist.
+ */
+MUST_USE bool layout_check(struct db *db, const char *sql, const char *more_sql, struct err *err);
+/* Drop every table, index, view and trigger that `sql` does not create. */
+MUST_USE bool layout_drop_others(struct db *db, const char *sql, struct err *err);

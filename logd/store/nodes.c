@@ -1,0 +1,128 @@
+/* The tree as the file has it, and proving a block against the head in logarithmic time. */
+#include "logd/store/store_internal.h"
+
+static bool read_node(void *context, struct node *node, struct err *err);
+
+static bool look_up(struct store *store, struct node *node, bool *ret_found, struct err *err)
+{
+	struct query query =
+		db_query(&store->db, "SELECT hash FROM nodes WHERE first = ? AND level = ?");
+
+	query_int(&query, node->first);
+	query_int(&query, node->level);
+	*ret_found = query_row(&query) && hash_from(column_blob(&query, 0), &node->hash);
+	return query_finish(&query, err);
+}
+
+static bool from_halves(struct store *store, struct node *node, struct err *err)
+{
+	struct span span;
+
+	span_start(&span, node->first);
+	while (span.end < node_end(node)) {
+		struct node half = {.first = span.end, .level = node->level - 1};
+
+		if (!read_node(store, &half, err))
+			return false;
+		span_add(&span, &half, NULL, NULL);
+	}
+	node->hash = span_root(&span);
+	return true;
+}
+
+static struct hash from_block(struct stored_block *stored, const struct node *node)
+{
+	struct span span;
+
+	stored_block_hash(stored);
+	for (size_t i = 0; i < stored->span.len; i++)
+		if (stored->span.nodes[i].first == node->first &&
+		    stored->span.nodes[i].level == node->level)
+			return stored->span.nodes[i].hash;
+	span_start(&span, node->first);
+	while (span.end < node_end(node))
+		span_add_leaf(&span, block_find(&stored->block, span.end)->hash);
+	return span_root(&span);
+}
+
+static bool read_node(void *context, struct node *node, struct err *err)
+{
+	struct store *store = context;
+	bool found = false;
+
+	if (node_end(node) <= store->sealed && !look_up(store, node, &found, err))
+		return false;
+	if (found)
+		return true;
+	if (node->first < store->sealed && node_end(node) > store->sealed)
+		return from_halves(store, node, err);
+	struct stored_block *stored = store_at_hand(store, node->first);
+
+	/* The spare, so that the block being proved stays in the cache. */
+	if (!stored) {
+		stored = &store->spare;
+		if ((stored->last_used != store->generation ||
+		     !block_find(&stored->block, node->first)) &&
+		    !stored_block_read(store, node->first, stored, err))
+			return false;
+		stored->last_used = store->generation;
+	}
+	if (node_end(node) > block_end(&stored->block))
+		return from_halves(store, node, err);
+	node->hash = from_block(stored, node);
+	return true;
+}
+
+struct tree_source store_tree(struct store *store)
+{
+	return (struct tree_source){read_node, store};
+}
+
+static bool reaches_head(struct store *store, struct span *span)
+{
+	const struct tree_source tree = store_tree(store);
+	struct err ignored;
+
+	return !store->head_fault.kind && span->end <= store->head.size &&
+	       span_extend(span, store->head.size, &tree, &ignored) &&
+	       hash_equal(span_root(span), store->head.root);
+}
+
+static bool signed_alone(const struct store *store, const struct stored_block *stored)
+{
+	struct checkpoint kept;
+	struct span span;
+	struct err ignored;
+
+	if (!checkpoint_parse(buf_slice(&stored->checkpoint), &kept, &ignored) ||
+	    !span_decode(buf_slice(&stored->frontier), stored->block.first, &span))
+		return false;
+	span_join(&span, &stored->span);
+	return kept.size == span.end && hash_equal(kept.root, span_root(&span)) &&
+	       checkpoint_is_from(&kept, &store->trust.identity);
+}
+
+enum block_proof store_prove(struct store *store, const struct stored_block *stored)
+{
+	const struct tree_source tree = store_tree(store);
+	struct span span = {0};
+	struct err ignored;
+
+	if (span_extend(&span, stored->block.first, &tree, &ignored)) {
+		span_join(&span, &stored->span);
+		if (reaches_head(store, &span))
+			return PROOF_IN_HEAD;
+	}
+	return signed_alone(store, stored) ? PROOF_ALONE : PROOF_FAILED;
+}
+
+bool store_extends(struct store *store, const struct checkpoint *checkpoint)
+{
+	const struct tree_source tree = store_tree(store);
+	struct span span = {0};
+	struct err ignored;
+
+	return checkpoint->size <= store->head.size &&
+	       span_extend(&span, checkpoint->size, &tree, &ignored) &&
+	       hash_equal(span_root(&span), checkpoint->root) && reaches_head(store, &span);
+}

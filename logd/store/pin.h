@@ -1,0 +1,28 @@
+/*
+ * What this user remembers of the log at each place, as ssh remembers hosts. A pin is only as safe
+ * as the account. Read it before opening the log, or a live log can look rolled back.
+ */
+#pragma once
+
+#include "schema/proof/note.h"
+#include "schema/proof/trust.h"
+
+/* Start one as {0}. */
+struct pin {
+	bool found;
+	struct trust trust;
+	struct buf bytes;
+	struct checkpoint checkpoint; /* size 0 while only the identity is pinned */
+};
+
+/* Having no pin is not a failure. */
+MUST_USE bool pin_load(const char *dir, struct pin *ret, struct err *err);
+/* Replace whatever is pinned for this place. `checkpoint` may be empty. */
+MUST_USE bool pin_replace(const char *dir, const struct trust *trust, struct slice checkpoint,
+			  struct err *err);
+/* The same, but a pin of another log, or of a larger checkpoint, stays. */
+MUST_USE bool pin_advance(const char *dir, const struct trust *trust, struct slice checkpoint,
+			  struct err *err);
+/* ERR_MISSING if there is none. */
+MUST_USE bool pin_forget(const char *dir, struct err *err);
+void pin_free(struct pin *pin);

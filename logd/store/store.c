@@ -1,0 +1,254 @@
+/* Opening a log, and its head and tail. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "logd/store/store_internal.h"
+#include "schema/base/file.h"
+
+bool store_exists(const char *dir)
+{
+	char *path = mem_printf("%s/" STORE_FILE, dir);
+	bool exists = file_exists(path);
+
+	free(path);
+	return exists;
+}
+
+struct store *store_adopt(const char *dir, struct db db)
+{
+	struct store *store = mem_zeroed(1, sizeof(*store));
+
+	store->dir = mem_printf("%s", dir);
+	store->db = db;
+	return store;
+}
+
+bool store_check_format(struct store *store, struct err *err)
+{
+	uint64_t application = 0;
+	uint64_t format = 0;
+
+	if (!db_run(&store->db, "PRAGMA application_id", &application, err) ||
+	    !db_run(&store->db, "PRAGMA user_version", &format, err))
+		return false;
+	if (application != STORE_APPLICATION_ID || (int64_t)format < 1)
+		return err_set(err, ERR_DAMAGED, STORE_FILE " is not marked as a tracewax log");
+	if (format > LOG_FORMAT)
+		return err_set(err, ERR_INPUT,
+			       "the log has format %" PRIu64
+			       ", and this release reads up to format %d; upgrade tracewax",
+			       format, LOG_FORMAT);
+	return true;
+}
+
+bool store_open(const char *dir, struct store **ret, struct err *err)
+{
+	char *path = mem_printf("%s/" STORE_FILE, dir);
+	struct db db = {0};
+	bool ok = file_readable(path, err) && db_open_reading(path, &db, err);
+
+	free(path);
+	*ret = store_adopt(dir, db);
+	if (ok && store_check_format(*ret, err))
+		return true;
+	store_close(*ret);
+	*ret = NULL;
+	if (err->kind == ERR_MISSING)
+		return err_set(
+			err, ERR_MISSING,
+			"there is no log in %s; `tracewax import FILE` makes one, and --log DIR "
+			"names another",
+			dir);
+	return err_wrap(err, "%s", dir);
+}
+
+void store_close(struct store *store)
+{
+	if (!store)
+		return;
+	db_close(&store->db);
+	for (size_t i = 0; i < STORE_CACHED_BLOCKS; i++)
+		stored_block_free(&store->cache[i]);
+	stored_block_free(&store->spare);
+	stored_block_free(&store->tail);
+	ZSTD_freeDCtx(store->unpacker);
+	buf_free(&store->head_bytes);
+	free(store->dir);
+	free(store);
+}
+
+static bool read_genesis(struct store *store, struct err *err)
+{
+	struct stored_block *first = &store->spare;
+
+	if (!stored_block_read(store, 0, first, err))
+		return false;
+	stored_block_hash(first);
+	const struct record *record = block_find(&first->block, 0);
+
+	if (!genesis_parse(record, &store->genesis, err))
+		return false;
+	store->trust = (struct trust){store->genesis.identity, record->hash};
+	return true;
+}
+
+static bool read_head(struct store *store, struct err *err)
+{
+	struct query query = db_query(&store->db, "SELECT checkpoint, prev, seed FROM head");
+	struct block *tail = &store->tail.block;
+
+	store->head = (struct checkpoint){0};
+	store->head_bytes.len = 0;
+	tail->seeded = false;
+	if (query_row(&query)) {
+		struct slice seed = column_blob(&query, 2);
+
+		buf_set(&store->head_bytes, slice_head(column_blob(&query, 0), NOTE_SIZE_MAX + 1));
+		tail->seeded =
+			hash_from(column_blob(&query, 1), &tail->prev) && seed.len == SEED_SIZE;
+		if (tail->seeded)
+			memcpy(tail->seed, seed.ptr, SEED_SIZE);
+	}
+	if (!query_finish(&query, err))
+		return false;
+	if (!checkpoint_parse(buf_slice(&store->head_bytes), &store->head, err) ||
+	    store->head.size > INT64_MAX) {
+		store->head = (struct checkpoint){0};
+		return err_set(err, ERR_DAMAGED, "the head checkpoint is missing or unreadable");
+	}
+	return checkpoint_is_from(&store->head, &store->trust.identity) ||
+	       err_set(err, ERR_DAMAGED,
+		       "the head checkpoint is not signed by the log's identity key");
+}
+
+/* Where the tail starts, and room for it, so that payloads do not move while it is read. */
+static bool measure_tail(struct store *store, struct err *err)
+{
+	struct query query = db_query(&store->db, "SELECT min(first), sum(length(body)) FROM tail");
+	uint64_t size = 0;
+
+	store->sealed = store->head.size;
+	if (query_row(&query) && !column_is_null(&query, 0)) {
+		if (!store->head.size || column_int(&query, 0) < store->head.size)
+			store->sealed = MIN(column_int(&query, 0), INT64_MAX);
+		size = column_int(&query, 1);
+	}
+	block_reset(&store->tail.block, store->sealed);
+	store->tail.stored_size = size;
+	if (!query_finish(&query, err))
+		return false;
+	if (size > BLOCK_BODY_MAX)
+		return err_set(err, ERR_DAMAGED, "the tail is larger than any block");
+	buf_reserve(&store->tail.block.body, size);
+	return true;
+}
+
+static bool read_tail(struct store *store, struct err *err)
+{
+	struct block *tail = &store->tail.block;
+
+	store->tail.hashed = false;
+	store->tail.proof = PROOF_UNCHECKED;
+	if (!measure_tail(store, err))
+		return false;
+	struct query query = db_query(
+		&store->db, "SELECT first, count, body FROM tail WHERE first < ? ORDER BY 1");
+	bool ok = true;
+
+	query_int(&query, store->head.size ? store->head.size : INT64_MAX);
+	while (ok && query_row(&query)) {
+		struct slice body = column_blob(&query, 2);
+		size_t start = tail->body.len;
+
+		if (!tail->seeded || column_int(&query, 0) != block_end(tail) ||
+		    body.len > store->tail.stored_size - start) {
+			ok = err_set(err, ERR_DAMAGED, "the tail's rows do not follow each other");
+			break;
+		}
+		buf_add(&tail->body, body);
+		ok = block_decode(tail, slice_from(buf_slice(&tail->body), start),
+				  column_int(&query, 1), err);
+	}
+	return query_finish(&query, err) && ok;
+}
+
+/* Damage is noted and passed over; any other failure is the caller's. */
+static bool note_fault(bool ok, struct err *fault, struct err *err)
+{
+	if (ok)
+		fault->kind = ERR_NONE;
+	else if (fault->kind != ERR_DAMAGED)
+		*err = *fault;
+	return ok || fault->kind == ERR_DAMAGED;
+}
+
+/* Without a head, the blocks still say how far they reach. */
+static bool guess_sealed(struct store *store, struct err *err)
+{
+	if (store->sealed ||
+	    db_run(&store->db, "SELECT first + count FROM blocks ORDER BY first DESC",
+		   &store->sealed, err) ||
+	    err->kind == ERR_DAMAGED) {
+		store->sealed = MIN(store->sealed, INT64_MAX);
+		if (!store->tail.block.records.len)
+			store->tail.block.first = store->sealed;
+		return true;
+	}
+	return false;
+}
+
+bool store_refresh(struct store *store, bool force, struct err *err)
+{
+	uint64_t version = 0;
+
+	if (!db_run(&store->db, "PRAGMA main.data_version", &version, err))
+		return false;
+	if (store->generation && version == store->data_version && !force)
+		return true;
+	store_forget_blocks(store);
+	if ((!store->trust.identity.name[0] &&
+	     !note_fault(read_genesis(store, &store->genesis_fault), &store->genesis_fault, err)) ||
+	    !note_fault(read_head(store, &store->head_fault), &store->head_fault, err) ||
+	    !note_fault(read_tail(store, &store->tail_fault), &store->tail_fault, err) ||
+	    !guess_sealed(store, err))
+		return false;
+	store->data_version = version;
+	store->generation++;
+	return true;
+}
+
+bool store_begin(struct store *store, struct err *err)
+{
+	if (store->snapshots++)
+		return true;
+	if (db_run(&store->db, "BEGIN", NULL, err) && store_refresh(store, false, err))
+		return true;
+	store_end(store);
+	return err_wrap(err, "reading %s", store->dir);
+}
+
+void store_end(struct store *store)
+{
+	struct err err;
+
+	/* Commit, to keep any temporary tables; the log itself is open read-only. */
+	if (--store->snapshots == 0 && !db_run(&store->db, "COMMIT", NULL, &err))
+		sqlite3_exec(store->db.handle, "ROLLBACK", NULL, NULL, NULL);
+}
+
+bool store_make_durable(const struct store *store, struct err *err)
+{
+	char *wal = mem_printf("%s/" STORE_FILE "-wal", store->dir);
+	/* SQLite keeps no lock on this file, so closing it releases none. */
+	int fd = open(wal, O_RDONLY | O_CLOEXEC);
+	bool ok = fd < 0 || fdatasync(fd) == 0 || errno == EROFS || errno == EINVAL ||
+		  err_errno(err, "cannot sync %s", wal);
+
+	if (fd >= 0)
+		close(fd);
+	free(wal);
+	return ok;
+}

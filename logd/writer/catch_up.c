@@ -1,0 +1,176 @@
+/* Taking up the log where it stands. The writer signs on top of nothing that it has not checked. */
+#include "logd/store/layout.h"
+#include "logd/writer/keys.h"
+#include "logd/writer/writer_internal.h"
+#include "schema/proof/fields.h"
+#include "schema/sql.h"
+
+/* Past this, reading what others wrote costs more than reading our sessions again. */
+#define ABSORB_MAX (2 * BLOCK_TARGET_RECORDS)
+
+static bool check_head(struct writer *writer, struct err *err)
+{
+	struct store *store = writer->store;
+	const struct err *faults[] = {&store->genesis_fault, &store->head_fault,
+				      &store->tail_fault};
+	struct query query = db_query(&store->db, "SELECT 1 FROM tail WHERE first >= ?1 UNION ALL "
+						  "SELECT 1 FROM blocks WHERE first >= ?2");
+
+	query_int(&query, store->head.size);
+	query_int(&query, store->sealed);
+	bool stray = query_row(&query);
+
+	if (!query_finish(&query, err))
+		return false;
+	for (size_t i = 0; i < COUNT_OF(faults); i++)
+		if (faults[i]->kind)
+			return err_set(err, ERR_DAMAGED, "%s", faults[i]->text);
+	if (!vkey_equal(&store->trust.identity, signer_vkey(writer->identity)))
+		return err_set(err, ERR_INPUT, "its keys belong to another log");
+	if (stray || block_end(&store->tail.block) != store->head.size)
+		return err_set(err, ERR_DAMAGED,
+			       "its records do not end where its head checkpoint does");
+	return true;
+}
+
+/* Neither this user's pin nor our own last commit may have been rolled back. */
+static bool check_not_behind(struct writer *writer, struct err *err)
+{
+	struct store *store = writer->store;
+	struct checkpoint known = writer->pin.checkpoint;
+
+	if (writer->head.len && !checkpoint_parse(buf_slice(&writer->head), &known, err))
+		return false;
+	if (!known.size || (!writer->head.len && writer_pin_differs(writer)) ||
+	    store_extends(store, &known))
+		return true;
+	return err_set(
+		err, ERR_INPUT,
+		"it has %" PRIu64 " records, and does not continue the %" PRIu64
+		" that were signed and pinned here before. It was rolled back or changed, and "
+		"writing would sign a second history. Run `tracewax verify`",
+		store->head.size, known.size);
+}
+
+static bool adopt_tail(struct writer *writer, struct err *err)
+{
+	struct store *store = writer->store;
+	const struct tree_source tree = store_tree(store);
+	const struct stored_block *last = NULL;
+	struct block *open = &writer->open;
+
+	span_start(&writer->sealed_tree, 0);
+	if (!span_extend(&writer->sealed_tree, store->sealed, &tree, err) ||
+	    !store_block(store, store->head.size - 1, &last, err))
+		return false;
+	writer->last_hash = block_find(&last->block, store->head.size - 1)->hash;
+	block_reset(open, store->sealed);
+	span_start(&writer->open_span, store->sealed);
+	if (last == &store->tail) {
+		writer->open_span = last->span;
+		open->prev = last->block.prev;
+		open->seeded = true;
+		memcpy(open->seed, last->block.seed, SEED_SIZE);
+		buf_reserve(&open->body, MAX(last->block.body.len, BLOCK_TARGET_BYTES));
+		for (size_t i = 0; i < last->block.records.len; i++)
+			writer_keep(writer, &last->block.records.items[i]);
+	}
+	struct span whole = writer->sealed_tree;
+
+	span_join(&whole, &writer->open_span);
+	return (last->proof == PROOF_IN_HEAD && hash_equal(span_root(&whole), store->head.root)) ||
+	       err_set(err, ERR_DAMAGED, "its last records do not match its head checkpoint");
+}
+
+static bool load_epoch(struct writer *writer, struct err *err)
+{
+	struct store *store = writer->store;
+	struct vkey expected = store->genesis.epoch;
+	const struct record *record = NULL;
+	uint64_t handover = 0;
+
+	if (!index_last_mark(&store->db, RECORD_HANDOVER, store->sealed, &handover, err))
+		return false;
+	if (!writer->epoch || handover != writer->epoch_seq) {
+		if (!store_record(store, handover, &record, err))
+			return false;
+		if (handover && (record->kind != RECORD_HANDOVER ||
+				 !fields_get_vkey(record->payload, "epoch", &expected)))
+			return err_set(err, ERR_DAMAGED, "record %" PRIu64 " is no handover",
+				       handover);
+		signer_free(writer->epoch);
+		writer->epoch = NULL;
+		writer->epoch_seq = handover;
+		writer->epoch_start = record->time;
+		if (!keys_load_epoch(store->dir, &expected, &writer->epoch, err))
+			return false;
+	}
+	/* A thief of the identity key alone must not get a forged head signed by the epoch key. */
+	return handover + 1 == store->head.size ||
+	       note_check(&store->head.note, signer_vkey(writer->epoch), NULL) == NOTE_SIGNED ||
+	       err_set(err, ERR_DAMAGED, "its head checkpoint is not signed by the epoch key");
+}
+
+static bool erased_since(struct writer *writer, uint64_t since, bool *ret, struct err *err)
+{
+	uint64_t done = 0;
+	bool ok = index_last_mark(&writer->store->db, RECORD_ERASE_DONE, UINT64_MAX, &done, err);
+
+	*ret = done >= since;
+	return ok;
+}
+
+static bool update_roster(struct writer *writer, struct err *err)
+{
+	uint64_t size = writer_size(writer);
+	uint64_t seq = writer->committed;
+	bool erased = false;
+
+	if (!erased_since(writer, seq, &erased, err))
+		return false;
+	if (writer->stale || erased || size - seq > ABSORB_MAX) {
+		roster_free(&writer->roster);
+		seq = writer->open.first;
+	}
+	for (; seq < size; seq++) {
+		const struct stored_block *stored = NULL;
+
+		if (!store_block_unchecked(writer->store, seq, &stored, err) ||
+		    !arrivals_absorb(writer, block_find(&stored->block, seq), err))
+			return false;
+	}
+	return true;
+}
+
+static bool check_index(struct writer *writer, struct err *err)
+{
+	struct db *db = &writer->store->db;
+
+	if (writer->repairing || !index_is_current(db))
+		return upkeep_rebuild(writer, err);
+	return writer->head.len || layout_check(db, sql_log, sql_index, err);
+}
+
+bool writer_catch_up(struct writer *writer, struct err *err)
+{
+	struct store *store = writer->store;
+
+	if (!store_refresh(store, writer->stale, err))
+		return false;
+	if (writer->generation == store->generation)
+		return true;
+	if (!check_head(writer, err) || !check_index(writer, err) || !adopt_tail(writer, err) ||
+	    !check_not_behind(writer, err) || !load_epoch(writer, err) ||
+	    !update_roster(writer, err)) {
+		if (err->kind == ERR_DAMAGED)
+			err_prefix(err, "the log is damaged (`tracewax verify` says more)");
+		return false;
+	}
+	/* From here on the open block is the tail. */
+	block_reset(&store->tail.block, store->sealed);
+	buf_set(&writer->head, buf_slice(&store->head_bytes));
+	writer->committed = store->head.size;
+	writer->generation = store->generation;
+	writer->stale = writer->sealed_now = writer->repairing = false;
+	return true;
+}

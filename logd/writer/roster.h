@@ -1,0 +1,43 @@
+/*
+ * The sessions that the writer has at hand, each with the keys of the records that it holds. Memory
+ * stays bounded: idle sessions are dropped and read again when they return, and the keys of a very
+ * long one move to a temporary file. Nothing here is stored in the log, so it leaves no trace.
+ */
+#pragma once
+
+#include "logd/store/db.h"
+#include "schema/base/map.h"
+
+struct member {
+	uint64_t id;
+	uint64_t records;
+	uint64_t last_seq; /* where the log stood when it was last used */
+	struct slice key;
+	struct seen *seen;
+	size_t seen_len, seen_cap;
+	bool spilled;
+};
+
+/* Start one as {0}. */
+struct roster {
+	LIST(struct member *) members;
+	struct map by_name, by_id;
+	size_t bytes, trimmed_bytes;
+	struct buf key;
+	struct db spill;
+};
+
+struct member *roster_by_name(struct roster *roster, struct slice sandbox, struct slice name);
+struct member *roster_by_id(const struct roster *roster, uint64_t id);
+/* An erased session has a NULL name, and is found by id alone. */
+struct member *roster_add(struct roster *roster, uint64_t id, struct slice sandbox,
+			  struct slice name);
+/* If memory is short, drop the sessions that were last used before record `keep_from`. */
+MUST_USE bool roster_trim(struct roster *roster, uint64_t keep_from, struct err *err);
+void roster_free(struct roster *roster);
+
+/* The record that was noted under `key`, or 0. */
+MUST_USE bool roster_recall(struct roster *roster, const struct member *member, uint64_t key,
+			    uint64_t *ret_seq, struct err *err);
+MUST_USE bool roster_note(struct roster *roster, struct member *member, uint64_t key, uint64_t seq,
+			  struct err *err);

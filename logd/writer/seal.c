@@ -1,0 +1,155 @@
+/* Turning the open block into a compressed row, with its tree nodes and index rows. */
+#include <zstd.h>
+
+#include "logd/writer/writer_internal.h"
+
+#define COMPRESSION_LEVEL 3
+
+void packing_run(struct packing *packing)
+{
+	packing->body.len = 0;
+	block_encode(&packing->block, 0, &packing->body);
+	size_t room = ZSTD_compressBound(packing->body.len);
+
+	if (!packing->compressor)
+		packing->compressor = ZSTD_createCCtx();
+	packing->frame_len =
+		!packing->compressor
+			? (size_t)-1
+			: ZSTD_compressCCtx(packing->compressor, buf_reserve(&packing->frame, room),
+					    room, packing->body.ptr, packing->body.len,
+					    COMPRESSION_LEVEL);
+	digest_block(&packing->digest, &packing->block);
+}
+
+static void *pack_in_thread(void *packing)
+{
+	packing_run(packing);
+	return NULL;
+}
+
+void packing_free(struct packing *packing)
+{
+	block_free(&packing->block);
+	buf_free(&packing->checkpoint);
+	buf_free(&packing->body);
+	buf_free(&packing->frame);
+	digest_free(&packing->digest);
+	ZSTD_freeCCtx(packing->compressor);
+	packing->compressor = NULL;
+}
+
+bool seal_start(struct writer *writer, struct err *err)
+{
+	struct packing *packing = &writer->packing;
+
+	if (!writer->open.records.len)
+		return true;
+	if (!seal_finish(writer, err))
+		return false;
+	struct block emptied = packing->block;
+
+	writer_sign(writer, &packing->checkpoint);
+	packing->block = writer->open;
+	packing->span = writer->open_span;
+	writer->open = emptied;
+	block_reset(&writer->open, packing->span.end);
+	span_start(&writer->open_span, packing->span.end);
+	packing->pending = true;
+	packing->threaded = packing->block.body.len > 64 * KIB &&
+			    pthread_create(&packing->thread, NULL, pack_in_thread, packing) == 0;
+	if (!packing->threaded)
+		packing_run(packing);
+	return true;
+}
+
+void seal_cancel(struct writer *writer)
+{
+	struct packing *packing = &writer->packing;
+
+	if (packing->threaded)
+		pthread_join(packing->thread, NULL);
+	packing->pending = packing->threaded = false;
+}
+
+struct node_sink {
+	struct db *db;
+	struct err *err;
+	bool ok;
+};
+
+static void store_node(void *context, const struct node *node)
+{
+	struct node_sink *sink = context;
+
+	if (!sink->ok)
+		return;
+	struct query query = db_query(sink->db, "REPLACE INTO nodes VALUES (?, ?, ?)");
+
+	query_int(&query, node->first);
+	query_int(&query, node->level);
+	query_blob(&query, hash_slice(&node->hash));
+	sink->ok = query_run(&query, sink->err);
+}
+
+bool seal_store_nodes(struct db *db, struct span *tree, const struct span *span, struct err *err)
+{
+	struct node_sink sink = {db, err, true};
+
+	for (size_t i = 0; i < span->len; i++) {
+		store_node(&sink, &span->nodes[i]);
+		span_add(tree, &span->nodes[i], store_node, &sink);
+	}
+	return sink.ok;
+}
+
+static bool store_packed(struct writer *writer, const struct packing *packing, struct err *err)
+{
+	const struct block *block = &packing->block;
+	struct query query =
+		db_query(&writer->store->db, "INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+	struct buf frontier = {0};
+
+	buf_reserve(&frontier, 0);
+	span_encode(&writer->sealed_tree, &frontier);
+	query_int(&query, block->first);
+	query_int(&query, block->records.len);
+	query_blob(&query, hash_slice(&block->prev));
+	query_blob(&query, slice_of(block->seed, SEED_SIZE));
+	query_blob(&query, buf_slice(&frontier));
+	query_blob(&query, buf_slice(&packing->checkpoint));
+	query_int(&query, packing->body.len);
+	query_blob(&query, slice_of(packing->frame.ptr, packing->frame_len));
+	bool ok = query_run(&query, err);
+
+	buf_free(&frontier);
+	return ok;
+}
+
+bool seal_finish(struct writer *writer, struct err *err)
+{
+	struct packing *packing = &writer->packing;
+	struct db *db = &writer->store->db;
+
+	if (!packing->pending)
+		return true;
+	seal_cancel(writer);
+	if (ZSTD_isError(packing->frame_len))
+		return err_set(err, ERR_SYSTEM, "cannot compress a block: %s",
+			       ZSTD_getErrorName(packing->frame_len));
+	bool ok = store_packed(writer, packing, err) &&
+		  seal_store_nodes(db, &writer->sealed_tree, &packing->span, err) &&
+		  index_add_block(db, &packing->block, &packing->digest, NULL, err) &&
+		  db_run(db, "DELETE FROM tail", NULL, err);
+
+	writer->store->sealed = packing->span.end;
+	writer->sealed_now = true;
+	if (packing->body.len > 4 * BLOCK_TARGET_BYTES)
+		packing_free(packing);
+	return ok;
+}
+
+bool writer_seal(struct writer *writer, struct err *err)
+{
+	return seal_start(writer, err) && seal_finish(writer, err);
+}

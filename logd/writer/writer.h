@@ -1,0 +1,104 @@
+/*
+ * The only way to add to a log. Any number of processes may hold a writer: they take turns, one
+ * transaction at a time, and each catches up with the others at writer_begin. One thread at a time.
+ *
+ * Nothing is durable or signed before writer_commit returns true. After any failure inside a
+ * transaction, call writer_abort. The writer can then begin again, unless a sync has failed.
+ */
+#pragma once
+
+#include "logd/index/senders.h"
+
+struct writer;
+
+#define ORIGIN_MAX 200
+
+struct log_plan {
+	const char *origin;	     /* NULL for a random one */
+	struct slice genesis_fields; /* more to say in record 0 */
+};
+
+/* Make a log and its keys where there is none, and say whether that was so. Pins nothing. */
+MUST_USE bool writer_create_log(const char *dir, const struct log_plan *plan, bool *ret_made,
+				struct err *err);
+/* Refuses a log that is damaged at its head, away from its home, or behind this user's pin. */
+MUST_USE bool writer_open(const char *dir, struct writer **ret, struct err *err);
+/* The same, but first throws away everything derived and builds it again. */
+MUST_USE bool writer_open_reindexing(const char *dir, struct writer **ret, struct err *err);
+/* Drops an open transaction. */
+void writer_close(struct writer *writer);
+/* True if this user has pinned another log at this place. That pin is left as it is. */
+bool writer_pin_differs(const struct writer *writer);
+/* Pin the last commit. */
+MUST_USE bool writer_pin(struct writer *writer, struct err *err);
+
+/* Waits for its turn. Records get the time of this call. */
+MUST_USE bool writer_begin(struct writer *writer, struct err *err);
+MUST_USE bool writer_commit(struct writer *writer, struct err *err);
+void writer_abort(struct writer *writer);
+bool writer_in_transaction(const struct writer *writer);
+/* The number of records, and so the next one's seq. */
+uint64_t writer_size(const struct writer *writer);
+/* The signed checkpoint of the last commit. */
+struct slice writer_checkpoint(const struct writer *writer);
+/* For the index, and for the log's identity. Its head and tail fall behind as we write. */
+struct store *writer_store(struct writer *writer);
+
+/* The rest are for use inside a transaction. */
+
+/* Give the following records a new receive time. */
+void writer_set_time(struct writer *writer, int64_t time);
+/*
+ * Add one of the log's own records: give `kind` and `payload`, and `sender`, `source` or `session`
+ * where they apply. The rest is filled in.
+ */
+MUST_USE bool writer_append(struct writer *writer, struct record *record, struct err *err);
+/* The same for a record that the authority key must sign. `payload` gets the signature. */
+MUST_USE bool writer_append_order(struct writer *writer, uint8_t kind, struct buf *payload,
+				  const struct signer *authority, struct err *err);
+/* Add the sender, and set its id. */
+MUST_USE bool writer_add_sender(struct writer *writer, struct sender *sender, struct err *err);
+/* The same for one without a token, unless it exists. */
+MUST_USE bool writer_local_sender(struct writer *writer, struct sender *sender, struct err *err);
+
+/* A sender's bytes on their way in. */
+struct arrival {
+	const struct sender *sender;
+	uint16_t format;
+	uint8_t flags;
+	struct slice session; /* its name, of 1 to SESSION_NAME_MAX bytes */
+	struct slice id;      /* may be empty */
+	struct slice payload;
+
+	/* For a line of a file. Without an id, its place is what tells it from an equal line. */
+	uint64_t source, line;
+	struct slice path;
+	bool after_new; /* the file has already brought something new */
+};
+
+enum novelty {
+	ARRIVAL_NEW,
+	ARRIVAL_CONFLICT, /* its id came before with other bytes; keep both */
+	ARRIVAL_DUPLICATE,
+	ARRIVAL_ERASED, /* it was here, and must not come back */
+};
+
+/* For a duplicate, `*ret_seq` gets the earlier record. */
+MUST_USE bool writer_check_arrival(struct writer *writer, const struct arrival *arrival,
+				   enum novelty *ret, uint64_t *ret_seq, struct err *err);
+/* Add it, opening its session if need be. */
+MUST_USE bool writer_add_arrival(struct writer *writer, const struct arrival *arrival,
+				 uint64_t *ret_seq, struct err *err);
+
+/* Pack the tail into a block now. That happens by itself whenever a block is full. */
+MUST_USE bool writer_seal(struct writer *writer, struct err *err);
+/*
+ * Store the counts of sessions that have none and were last written by `idle_since`, which spares
+ * readers the work. Stops after about `budget` nanoseconds; `*ret_more` says if any are left.
+ */
+MUST_USE bool writer_count_sessions(struct writer *writer, int64_t idle_since, int64_t budget,
+				    bool *ret_more, struct err *err);
+/* Hand over to a new epoch key, commit, and destroy the old key. */
+MUST_USE bool writer_rotate(struct writer *writer, struct err *err);
+/* When the present epoch began, by the log's clock. */
+int64_t writer_epoch_start(const struct writer *writer);

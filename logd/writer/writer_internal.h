@@ -1,0 +1,87 @@
+/* What the writer's own files share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "logd/index/index.h"
+#include "logd/store/pin.h"
+#include "logd/writer/roster.h"
+#include "logd/writer/writer.h"
+
+/* Larger blocks compress better, but damage is placed and sessions are read a block at a time. */
+#define BLOCK_TARGET_BYTES (2 * MIB)
+#define BLOCK_TARGET_RECORDS ((size_t)8192)
+
+/* A full block, which another thread compresses while the next one fills. */
+struct packing {
+	bool pending, threaded;
+	pthread_t thread;
+	struct block block;
+	struct span span;
+	struct buf checkpoint, body, frame;
+	size_t frame_len; /* or zstd's error */
+	struct digest digest;
+	struct ZSTD_CCtx_s *compressor;
+};
+
+struct writer {
+	struct store *store;
+	struct signer *identity, *epoch;
+	uint64_t epoch_seq; /* the record that named the epoch key */
+	int64_t epoch_start;
+	int gate_fd, turn_fd;
+	struct pin pin;
+
+	bool in_transaction;
+	bool stale;	     /* what follows must be read from the log again */
+	bool repairing;	     /* and all that is derived must be built again */
+	bool sealed_now;     /* this transaction has emptied the tail */
+	bool stopped;	     /* a sync failed */
+	uint64_t generation; /* of the store, when we last caught up with it */
+	int64_t time;
+
+	struct span sealed_tree; /* of the blocks in the database */
+	struct packing packing;
+	struct block open; /* the records after those two; `body` holds only their payloads */
+	struct span open_span;
+	struct hash last_hash;
+	uint64_t committed;
+	struct buf head, scratch;
+	struct roster roster;
+};
+
+/* A writer of an empty database, inside its first transaction. Takes over all three. */
+struct writer *writer_for_new_log(struct store *store, struct signer *identity,
+				  struct signer *epoch);
+/* Read the state above from the log, and check it against the head. */
+MUST_USE bool writer_catch_up(struct writer *writer, struct err *err);
+/* The two halves of writer_commit, for work that must follow before anyone else writes. */
+MUST_USE bool writer_commit_keeping_turn(struct writer *writer, struct err *err);
+void writer_end_turn(struct writer *writer);
+/* Drop the index and build it again; the tree's nodes too, when repairing. */
+MUST_USE bool upkeep_rebuild(struct writer *writer, struct err *err);
+/* Copy a finished record into the open block, which must have room for it. */
+void writer_keep(struct writer *writer, const struct record *record);
+/* Chain the record, whose `session` and `index` are settled. */
+MUST_USE bool writer_push(struct writer *writer, struct record *record, struct err *err);
+/* Sign the tree as it stands. No packing may be pending. */
+void writer_sign(const struct writer *writer, struct buf *out);
+
+/* Start packing the open block. */
+MUST_USE bool seal_start(struct writer *writer, struct err *err);
+/* Wait for the block that is being packed, if any, and store it. */
+MUST_USE bool seal_finish(struct writer *writer, struct err *err);
+/* Wait for it, and drop it. */
+void seal_cancel(struct writer *writer);
+/* Fill in `body`, `frame`, `frame_len` and `digest` from `block`. */
+void packing_run(struct packing *packing);
+void packing_free(struct packing *packing);
+/* Store the subtrees of a block that follows `tree`, and those that it completes. */
+MUST_USE bool seal_store_nodes(struct db *db, struct span *tree, const struct span *span,
+			       struct err *err);
+
+/* Keep the roster up to date with a record that was written before, or by someone else. */
+MUST_USE bool arrivals_absorb(struct writer *writer, const struct record *record, struct err *err);
+/* The session's entry, read from the log if need be. */
+MUST_USE bool arrivals_session(struct writer *writer, uint64_t id, struct member **ret,
+			       struct err *err);
