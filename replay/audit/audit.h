@@ -1,0 +1,14 @@
+/*
+ * Full verification: replay/verify, and then everything that people see through. The indexes are
+ * built again from the records and compared both ways, so that no row can hide or invent a session.
+ */
+#pragma once
+
+#include "replay/verify/verify.h"
+
+/*
+ * Opens its own connection, so it can run beside a reader in another thread. `step` may be NULL.
+ * Advances this user's pin, if there is one and all is well.
+ */
+MUST_USE bool audit_log(const char *dir, const struct anchors *anchors, verify_step_fn *step,
+			void *context, struct report *report, struct err *err);

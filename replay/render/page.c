@@ -1,0 +1,63 @@
+#include "replay/render/page.h"
+
+#include <stdlib.h>
+
+#define TAB_STOP 4
+
+void page_add(struct page *page, enum line_style style, unsigned indent, struct slice text)
+{
+	if (page->full)
+		return;
+	page->full = page->lines.len == PAGE_LINES_MAX;
+	*LIST_PUSH(&page->lines) =
+		page->full ? (struct
+			      line){LINE_ASIDE, 0,
+				    SLICE("(too many lines; `tracewax show --raw` has the rest)")}
+			   : (struct line){style, indent, text};
+}
+
+static struct slice spaced_out(struct page *page, char mark, struct slice line)
+{
+	struct buf spaced = {0};
+	struct slice before;
+
+	if (!mark && slice_find(line, SLICE("\t")) == SLICE_NOT_FOUND)
+		return line;
+	if (mark)
+		buf_add_byte(&spaced, (uint8_t)mark);
+	while (slice_cut(&line, '\t', &before)) {
+		buf_add(&spaced, before);
+		do
+			buf_add_byte(&spaced, ' ');
+		while ((spaced.len - (mark != 0)) % TAB_STOP);
+	}
+	buf_add(&spaced, line);
+	return arena_adopt(&page->arena, &spaced);
+}
+
+void page_add_text(struct page *page, enum line_style style, unsigned indent, char mark,
+		   struct slice text)
+{
+	struct slice line;
+
+	while (!page->full && slice_split(&text, '\n', &line))
+		page_add(page, style, indent, spaced_out(page, mark, line));
+}
+
+void page_printf(struct page *page, enum line_style style, const char *format, ...)
+{
+	struct buf text = {0};
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	page_add(page, style, 0, arena_adopt(&page->arena, &text));
+}
+
+void page_free(struct page *page)
+{
+	free(page->lines.items);
+	arena_free(&page->arena);
+	*page = (struct page){0};
+}

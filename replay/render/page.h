@@ -1,0 +1,41 @@
+/*
+ * A step laid out as lines, for the command line and the UI alike. The lines still hold logged
+ * bytes: pass each through schema/base/text.h.
+ */
+#pragma once
+
+#include "schema/base/arena.h"
+
+enum line_style {
+	LINE_HEADING, /* our own words; the rest are content, and go behind a gutter */
+	LINE_FACT,    /* "name: value" about the step */
+	LINE_TEXT,
+	LINE_ADDED, /* these three start with '+', '-' or ' ' */
+	LINE_REMOVED,
+	LINE_CONTEXT,
+	LINE_ASIDE, /* our own words in the midst of content */
+};
+
+struct line {
+	enum line_style style;
+	unsigned indent;
+	struct slice text; /* holds no newline */
+};
+
+/* Start one as {0}. Lines may point into what they were made from. */
+struct page {
+	LIST(struct line) lines;
+	struct arena arena;
+	bool full;
+};
+
+/* Past this a page ends with a line that says so. */
+#define PAGE_LINES_MAX 500000
+
+void page_add(struct page *page, enum line_style style, unsigned indent, struct slice text);
+/* A line for each of the text's, with tabs as spaces. `mark`, unless 0, starts each. */
+void page_add_text(struct page *page, enum line_style style, unsigned indent, char mark,
+		   struct slice text);
+PRINTF_LIKE(3, 4)
+void page_printf(struct page *page, enum line_style style, const char *format, ...);
+void page_free(struct page *page);

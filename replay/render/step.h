@@ -1,0 +1,29 @@
+/* A step in words: one row for a list, and a page for its detail. */
+#pragma once
+
+#include "replay/render/page.h"
+#include "replay/session/timeline.h"
+
+/* What a view colours a step by. Its label or its flags always say the same in words. */
+enum step_tone {
+	TONE_PLAIN,
+	TONE_USER,
+	TONE_MODEL,
+	TONE_TOOL,
+	TONE_QUIET,
+	TONE_WARNING,
+	TONE_FAILURE,
+};
+
+enum step_tone step_tone(const struct step *step);
+/* Our own word for what it is, of at most 9 letters: "user", "call", "result". */
+const char *step_label(const struct step *step);
+/* Append the gist on one line, in at most about 500 logged bytes. */
+void step_summary(const struct step *step, struct buf *out);
+/* Append what is amiss, in our own words and joined by commas: "error, no call". */
+void step_flags(const struct step *step, struct buf *out);
+
+/* All that it says: text, input, output and extras, with edits as diffs. */
+void step_content(const struct step *step, struct page *page);
+/* Where it is from: times, sender, model, tokens, record and hash. */
+void step_facts(const struct step *step, struct page *page);

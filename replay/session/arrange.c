@@ -1,0 +1,220 @@
+#include "replay/session/arrange.h"
+
+#include <stdlib.h>
+
+/* Steps are named by their place counted from 1, so that 0 means none. */
+struct family {
+	size_t parent, first_child, next_sibling;
+	bool placed;
+};
+
+static struct slice key_text(struct timeline *timeline, struct json value)
+{
+	return json_given(value) ? json_text(value, &timeline->arena) : (struct slice){0};
+}
+
+static void find_parents(struct timeline *timeline, struct family *families)
+{
+	struct step *steps = timeline->steps.items;
+	struct map by_id = {0};
+	bool any = false;
+
+	for (size_t i = 0; i < timeline->steps.len; i++)
+		any |= json_given(steps[i].event.parent);
+	for (size_t at = timeline->steps.len; any && at > 0; at--)
+		if (json_given(steps[at - 1].event.id))
+			*map_put(&by_id, key_text(timeline, steps[at - 1].event.id)) = at;
+	for (size_t at = timeline->steps.len; at > 0; at--) {
+		struct step *step = &steps[at - 1];
+
+		if (!json_given(step->event.parent))
+			continue;
+		size_t parent = map_get(&by_id, key_text(timeline, step->event.parent));
+
+		families[at].parent = parent;
+		if (!parent) {
+			step->marks |= STEP_PARENT_MISSING;
+		} else if (step->event.flags & EVENT_NESTED) {
+			families[at].next_sibling = families[parent].first_child;
+			families[parent].first_child = at;
+		}
+	}
+	map_free(&by_id);
+}
+
+/* A step that stays where it came is indented once for each agent that it is inside. */
+static unsigned depth_in_place(struct timeline *timeline, const struct family *families, size_t at,
+			       struct map *agent_depths)
+{
+	const struct step *steps = timeline->steps.items;
+	struct slice agent = key_text(timeline, steps[at - 1].event.agent);
+	size_t parent = families[at].parent;
+
+	if (!agent.len || slice_equal(agent, key_text(timeline, steps[0].event.agent)))
+		return 0;
+	uint64_t *depth = map_put(agent_depths, agent);
+
+	if (!*depth)
+		*depth = 1 + (parent && families[parent].placed ? steps[parent - 1].depth : 0);
+	return (unsigned)*depth;
+}
+
+/* Depth first, with a stack of our own: a sender chooses how deep it goes. */
+static void place_tree(struct timeline *timeline, struct family *families, size_t root,
+		       struct step *ordered, size_t *count)
+{
+	struct step *steps = timeline->steps.items;
+
+	for (size_t at = root;;) {
+		struct family *family = &families[at];
+
+		if (!family->placed) {
+			family->placed = true;
+			ordered[*count] = steps[at - 1];
+			ordered[*count].number = *count + 1;
+			++*count;
+		}
+		size_t child = family->first_child;
+
+		if (child) {
+			family->first_child = families[child].next_sibling;
+			if (!families[child].placed) {
+				steps[child - 1].depth = steps[at - 1].depth + 1;
+				at = child;
+			}
+		} else if (at == root) {
+			return;
+		} else {
+			at = family->parent;
+		}
+	}
+}
+
+void arrange_nesting(struct timeline *timeline)
+{
+	size_t len = timeline->steps.len;
+	struct family *families = mem_zeroed(len + 1, sizeof(*families));
+	struct step *ordered = mem_resize(NULL, len, sizeof(*ordered));
+	struct map agent_depths = {0};
+	size_t count = 0;
+
+	find_parents(timeline, families);
+	/* The second round takes steps whose parents form a ring. */
+	for (int round = 0; round < 2; round++) {
+		for (size_t at = 1; at <= len; at++) {
+			struct step *step = &timeline->steps.items[at - 1];
+			bool nested = families[at].parent && (step->event.flags & EVENT_NESTED);
+
+			if (families[at].placed || (nested && !round))
+				continue;
+			if (!(step->event.flags & EVENT_NESTED))
+				step->depth = depth_in_place(timeline, families, at, &agent_depths);
+			place_tree(timeline, families, at, ordered, &count);
+		}
+	}
+	free(timeline->steps.items);
+	timeline->steps.items = ordered;
+	timeline->steps.cap = len;
+	map_free(&agent_depths);
+	free(families);
+}
+
+/* Open calls wait in one queue for each call id; those without an id, in one for each agent. */
+struct queues {
+	struct map first, last;
+	size_t *next;
+	struct buf key;
+};
+
+static struct slice queue_key(struct timeline *timeline, struct queues *queues,
+			      const struct step *step, bool by_id)
+{
+	buf_set(&queues->key, by_id ? SLICE("c") : SLICE("a"));
+	buf_add(&queues->key, key_text(timeline, by_id ? step->event.call : step->event.agent));
+	return buf_slice(&queues->key);
+}
+
+static void enqueue(struct queues *queues, struct slice key, size_t number)
+{
+	uint64_t *first = map_put(&queues->first, key);
+	uint64_t *last = map_put(&queues->last, key);
+
+	if (*first)
+		queues->next[*last] = number;
+	else
+		*first = number;
+	*last = number;
+}
+
+static size_t dequeue(struct queues *queues, struct slice key)
+{
+	uint64_t *first = map_find(&queues->first, key);
+	size_t number = first ? *first : 0;
+
+	if (number)
+		*first = queues->next[number];
+	return number;
+}
+
+static void pair(struct step *call, struct step *result)
+{
+	call->partner = result;
+	result->partner = call;
+	call->marks &= ~(unsigned)STEP_UNPAIRED;
+	result->marks &= ~(unsigned)STEP_UNPAIRED;
+	if (!json_given(result->event.tool))
+		result->event.tool = call->event.tool;
+}
+
+/* Results that no id matched take the oldest earlier call that is left, if either has no id. */
+static void pair_by_order(struct timeline *timeline, struct queues *queues)
+{
+	struct step *steps = timeline->steps.items;
+
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		struct step *step = &steps[i];
+
+		if (!(step->marks & STEP_UNPAIRED))
+			continue;
+		struct slice key = queue_key(timeline, queues, step, false);
+
+		if (step->event.kind == EVENT_TOOL_CALL) {
+			queues->next[step->number] = 0;
+			enqueue(queues, key, step->number);
+			continue;
+		}
+		size_t call = map_get(&queues->first, key);
+
+		if (call && (!key_text(timeline, step->event.call).len ||
+			     !key_text(timeline, steps[call - 1].event.call).len))
+			pair(&steps[dequeue(queues, key) - 1], step);
+	}
+}
+
+void arrange_pairs(struct timeline *timeline)
+{
+	struct step *steps = timeline->steps.items;
+	struct queues queues = {.next = mem_zeroed(timeline->steps.len + 1, sizeof(size_t))};
+
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		struct step *step = &steps[i];
+
+		if (step->event.kind != EVENT_TOOL_CALL && step->event.kind != EVENT_TOOL_RESULT)
+			continue;
+		step->marks |= STEP_UNPAIRED;
+		if (!key_text(timeline, step->event.call).len)
+			continue;
+		struct slice key = queue_key(timeline, &queues, step, true);
+		size_t call = 0;
+
+		if (step->event.kind == EVENT_TOOL_CALL)
+			enqueue(&queues, key, step->number);
+		else if ((call = dequeue(&queues, key)) != 0)
+			pair(&steps[call - 1], step);
+	}
+	pair_by_order(timeline, &queues);
+	map_free(&queues.first);
+	map_free(&queues.last);
+	buf_free(&queues.key);
+	free(queues.next);
+}

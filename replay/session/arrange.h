@@ -1,0 +1,9 @@
+/* How a timeline's steps relate to each other. */
+#pragma once
+
+#include "replay/session/timeline.h"
+
+/* Move nested steps under their parents, and set `number` and `depth`. */
+void arrange_nesting(struct timeline *timeline);
+/* Then set `partner`. */
+void arrange_pairs(struct timeline *timeline);

@@ -1,0 +1,167 @@
+#include "replay/session/filter.h"
+
+#include "replay/session/reference.h"
+
+bool filter_parse_time(struct slice text, bool day_end, int64_t *ret, struct err *err)
+{
+	const size_t date_len = sizeof("2026-03-01") - 1;
+	int64_t ago = 0;
+
+	if (slice_ends(text, SLICE(" ago")))
+		text.len -= sizeof(" ago") - 1;
+	if (slice_is(text, "now") || time_parse_duration(text, &ago)) {
+		*ret = MAX(time_now() - ago, 1);
+		return true;
+	}
+	/* "2026" is no Unix time that anyone means. */
+	if (text.len < date_len - 1 || !time_parse(text, ret))
+		return err_set(
+			err, ERR_USAGE,
+			"\"%.*s\" is not a time; give 2026-03-01T09:30:00Z, a date, or 2h or 7d "
+			"for that long ago",
+			SLICE_FMT(slice_head(text, 80)));
+	if (day_end && text.len == date_len && (text.ptr[4] == '-' || text.ptr[4] == '/'))
+		*ret += TIME_DAY - 1;
+	return true;
+}
+
+bool filter_set(struct filter *filter, struct catalog *catalog, struct slice name,
+		struct slice value, struct err *err)
+{
+	const struct {
+		const char *name;
+		struct slice *list;
+	} lists[] = {{"sandbox", &filter->sandbox},
+		     {"sender", &filter->sender},
+		     {"env", &filter->env},
+		     {"kind", &filter->kind},
+		     {"tool", &filter->tool}};
+	struct reference reference;
+
+	if (slice_is(name, "from"))
+		return filter_parse_time(value, false, &filter->from, err);
+	if (slice_is(name, "to"))
+		return filter_parse_time(value, true, &filter->to, err);
+	if (slice_is(name, "session")) {
+		if (!reference_resolve(catalog, value, 0, &reference, err))
+			return false;
+		filter->session = reference.session;
+		return true;
+	}
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		if (slice_is(name, lists[i].name)) {
+			*lists[i].list = arena_copy(&filter->arena, value);
+			return true;
+		}
+	}
+	return err_set(
+		err, ERR_USAGE,
+		"there is no filter \"%.*s\"; try --from, --to, --session, --sandbox, --sender, "
+		"--env, --kind or --tool",
+		SLICE_FMT(slice_head(name, 40)));
+}
+
+static struct slice take_word(struct slice *text)
+{
+	struct slice word = {0};
+
+	*text = slice_trim(*text);
+	slice_split(text, slice_skip(text, SLICE("\"")) ? '"' : ' ', &word);
+	return word;
+}
+
+bool filter_parse(struct filter *filter, struct catalog *catalog, struct slice text,
+		  struct err *err)
+{
+	while (slice_trim(text).len) {
+		struct slice value = take_word(&text);
+		struct slice name = {0};
+
+		slice_skip(&value, SLICE("--"));
+		if (!slice_cut(&value, '=', &name)) {
+			name = value;
+			value = take_word(&text);
+		}
+		if (!filter_set(filter, catalog, name, value, err))
+			return false;
+		if (!value.len)
+			return err_set(err, ERR_USAGE, "--%.*s needs a value", SLICE_FMT(name));
+	}
+	return true;
+}
+
+void filter_free(struct filter *filter)
+{
+	arena_free(&filter->arena);
+	*filter = (struct filter){0};
+}
+
+static bool listed(struct slice list, struct slice value)
+{
+	struct slice item;
+
+	if (!list.ptr || slice_equal(list, value))
+		return true;
+	while (slice_split(&list, ',', &item))
+		if (slice_equal(item, value))
+			return true;
+	return false;
+}
+
+static bool overlaps(const struct filter *filter, int64_t start, int64_t end)
+{
+	return end >= filter->from && (filter->to == TIME_NONE || start <= filter->to);
+}
+
+bool filter_needs_steps(const struct filter *filter)
+{
+	return filter->from != TIME_NONE || filter->to != TIME_NONE || filter->sender.ptr ||
+	       filter->env.ptr || filter->kind.ptr || filter->tool.ptr;
+}
+
+bool filter_is_set(const struct filter *filter)
+{
+	return filter->session || filter->sandbox.ptr || filter_needs_steps(filter);
+}
+
+bool filter_allows_row(const struct filter *filter, const struct session_row *row)
+{
+	bool timed = row->tally.start != TIME_NONE;
+
+	return (!filter->session || filter->session == row->id) &&
+	       listed(filter->sandbox, row->sandbox) &&
+	       (!row->counted || (timed ? overlaps(filter, row->tally.start, row->tally.end)
+					: overlaps(filter, row->opened, row->last)));
+}
+
+bool filter_allows_step(const struct filter *filter, const struct step *step)
+{
+	struct arena arena = {0};
+	/* Damage could be hiding anything. */
+	bool allowed = step->event.kind == EVENT_DAMAGED ||
+		       (overlaps(filter, step->when, step->when) &&
+			listed(filter->sender, step->sender->name) &&
+			listed(filter->env, step->sender->env) &&
+			listed(filter->kind, event_kind_text(&step->event, &arena)) &&
+			listed(filter->tool, json_text(step->event.tool, &arena)));
+
+	arena_free(&arena);
+	return allowed;
+}
+
+bool filter_allows_session(const struct filter *filter, struct catalog *catalog,
+			   const struct session_row *row, bool *ret, struct err *err)
+{
+	struct timeline timeline = {0};
+
+	*ret = filter_allows_row(filter, row);
+	if (!*ret || !filter_needs_steps(filter))
+		return true;
+	bool ok = timeline_load(&timeline, catalog, row->id, err);
+
+	*ret = false;
+	for (size_t i = 0; ok && !*ret && i < timeline.steps.len; i++)
+		*ret = filter_allows_step(filter, &timeline.steps.items[i]);
+	timeline_free(&timeline);
+	return ok;
+}

@@ -1,0 +1,32 @@
+/* The filters that every reading command and the UI share. A step must pass all that are set. */
+#pragma once
+
+#include "replay/session/timeline.h"
+
+/* Start one as {0}. */
+struct filter {
+	int64_t from, to; /* by a step's `when`; both ends count */
+	uint64_t session;
+	struct slice sandbox, sender, env, kind, tool; /* each a list with commas */
+	struct arena arena;
+};
+
+/* Set one by its option's name, without the dashes. */
+MUST_USE bool filter_set(struct filter *filter, struct catalog *catalog, struct slice name,
+			 struct slice value, struct err *err);
+/* Set them from words as on the command line: "--tool Bash --from 2h". */
+MUST_USE bool filter_parse(struct filter *filter, struct catalog *catalog, struct slice text,
+			   struct err *err);
+void filter_free(struct filter *filter);
+/* RFC 3339, a date, "now", or a span ago. With `day_end`, a date stands for its last moment. */
+MUST_USE bool filter_parse_time(struct slice text, bool day_end, int64_t *ret, struct err *err);
+
+bool filter_is_set(const struct filter *filter);
+/* Whether any is set that a session's row cannot answer. */
+bool filter_needs_steps(const struct filter *filter);
+/* False only if no step of that session can pass. */
+bool filter_allows_row(const struct filter *filter, const struct session_row *row);
+bool filter_allows_step(const struct filter *filter, const struct step *step);
+/* Whether the session has a step that passes. Loads it only if need be. */
+MUST_USE bool filter_allows_session(const struct filter *filter, struct catalog *catalog,
+				    const struct session_row *row, bool *ret, struct err *err);

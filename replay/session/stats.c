@@ -1,0 +1,50 @@
+#include "replay/session/stats.h"
+
+#include <stdlib.h>
+
+#include "schema/base/file.h"
+
+static bool measure(struct store *store, struct stats *stats, struct err *err)
+{
+	static const char *const files[] = {STORE_FILE, STORE_FILE "-wal", STORE_FILE "-shm"};
+	struct query query = db_query(&store->db, "SELECT count(*), sum(size) FROM blocks");
+
+	stats->records = store->head.size;
+	stats->tail_records = store->tail.block.records.len;
+	if (query_row(&query)) {
+		stats->blocks = column_int(&query, 0);
+		stats->raw_bytes = column_int(&query, 1) + store->tail.block.body.len;
+	}
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		char *path = mem_printf("%s/%s", store->dir, files[i]);
+
+		stats->disk_bytes += file_size(path);
+		free(path);
+	}
+	return query_finish(&query, err);
+}
+
+bool stats_gather(struct catalog *catalog, const struct filter *filter, struct stats *ret,
+		  struct err *err)
+{
+	struct session_row row = {0};
+	struct arena arena = {0};
+
+	*ret = (struct stats){0};
+	if (!catalog_begin(catalog, err))
+		return false;
+	bool ok = measure(catalog->store, ret, err);
+
+	while (ok && (ok = catalog_next(catalog, row.id, false, &arena, &row, err)) && row.id) {
+		bool allowed = false;
+
+		ok = filter_allows_session(filter, catalog, &row, &allowed, err);
+		ret->sessions += allowed;
+		if (allowed)
+			tally_merge(&ret->tally, &row.tally);
+		arena_reset(&arena);
+	}
+	arena_free(&arena);
+	catalog_end(catalog);
+	return ok;
+}

@@ -1,0 +1,51 @@
+/* What there is to say about one step. */
+#include "replay/session/timeline.h"
+
+bool step_duration(const struct step *step, int64_t *ret)
+{
+	const struct step *other = step->partner;
+
+	if (!other || step->event.time == TIME_NONE || other->event.time == TIME_NONE)
+		return false;
+	*ret = (other->event.time - step->event.time) *
+	       (step->event.kind == EVENT_TOOL_CALL ? 1 : -1);
+	return true;
+}
+
+const char *step_proof_name(enum step_proof proof)
+{
+	static const char *const names[] = {"FAILED", "signed", "anchored"};
+
+	return names[proof];
+}
+
+void step_put_members(struct buf *out, const struct timeline *timeline, const struct step *step)
+{
+	static const char *const ours[] = {"session",  "step",		 "record", "sender",
+					   "received", "depth",		 "paired", "proof",
+					   "conflict", "parent_missing", "masked", "weak_identity",
+					   NULL};
+	uint8_t flags = step->record ? step->record->flags : 0;
+
+	json_put_string(out, "session", session_name(&timeline->row));
+	json_put_count(out, "step", step->number);
+	event_put_members(out, &step->event, ours);
+	json_put_count(out, "record", step->event.record);
+	json_put_string(out, "sender", step->sender->name);
+	json_put_time(out, "received", step->record ? step->record->time : TIME_NONE);
+	/* Whether it is anchored depends on who asks, and the same log must print the same. */
+	json_put_string(out, "proof",
+			step->proof == STEP_FAILED ? SLICE("failed") : SLICE("signed"));
+	if (step->depth)
+		json_put_count(out, "depth", step->depth);
+	if (step->partner)
+		json_put_count(out, "paired", step->partner->number);
+	if (step->marks & STEP_CONFLICT)
+		json_put_bool(out, "conflict", true);
+	if (step->marks & STEP_PARENT_MISSING)
+		json_put_bool(out, "parent_missing", true);
+	if (flags & RECORD_MASKED)
+		json_put_bool(out, "masked", true);
+	if (flags & RECORD_WEAK_IDENTITY)
+		json_put_bool(out, "weak_identity", true);
+}

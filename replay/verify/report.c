@@ -1,0 +1,147 @@
+#include "replay/verify/report.h"
+
+#include <stdlib.h>
+
+#include "schema/base/map.h"
+#include "schema/proof/fields.h"
+
+#define PROBLEMS_LISTED 200
+#define SESSIONS_LISTED 1000
+
+void report_problem(struct report *report, const char *kind, uint64_t first, uint64_t end,
+		    const char *format, ...)
+{
+	struct problem *last =
+		report->problems.len ? &report->problems.items[report->problems.len - 1] : NULL;
+	struct buf text = {0};
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	if (last && first < end && last->first < last->end && last->end == first &&
+	    slice_equal(last->text, buf_slice(&text)))
+		last->end = end;
+	else if (report->problems.len == PROBLEMS_LISTED)
+		report->more_problems++;
+	else
+		*LIST_PUSH(&report->problems) = (struct problem){
+			.kind = kind,
+			.first = first,
+			.end = end,
+			.text = arena_copy(&report->arena, buf_slice(&text)),
+		};
+	buf_free(&text);
+}
+
+static void add_session(struct report *report, struct problem *problem, struct map *places,
+			uint64_t id, struct slice name)
+{
+	uint64_t *place = map_put(places, map_key(&id));
+
+	if (!*place && problem->sessions.len == SESSIONS_LISTED) {
+		problem->more_sessions++;
+		*place = UINT64_MAX;
+	} else if (!*place) {
+		LIST_PUSH(&problem->sessions)->id = id;
+		*place = problem->sessions.len;
+	}
+	if (*place <= problem->sessions.len && name.ptr &&
+	    !problem->sessions.items[*place - 1].name.ptr)
+		problem->sessions.items[*place - 1].name =
+			arena_copy(&report->arena, slice_head(name, SESSION_NAME_MAX));
+}
+
+static void add_indexed(struct report *report, struct problem *problem, struct map *places,
+			struct store *store, uint64_t first, uint64_t end)
+{
+	struct query query = db_query(
+		&store->db,
+		"SELECT id, name FROM main.sessions WHERE id >= ?1 AND id < ?2 UNION "
+		"SELECT id, name FROM main.session_blocks JOIN main.sessions ON id = session "
+		"WHERE ?2 > ?1 + 1 AND block >= ?1 AND block < ?2 LIMIT 1000000");
+	struct err ignored;
+
+	query_int(&query, first);
+	query_int(&query, end);
+	while (query_row(&query))
+		add_session(report, problem, places, column_int(&query, 0), column_blob(&query, 1));
+	if (!query_finish(&query, &ignored))
+		return; /* The index may be as damaged as the records. */
+}
+
+static void add_recorded(struct report *report, struct problem *problem, struct map *places,
+			 struct store *store)
+{
+	struct arena scratch = {0};
+	struct err ignored;
+
+	for (uint64_t seq = problem->first; seq < problem->end && !problem->more_sessions;) {
+		const struct stored_block *stored = NULL;
+		const struct record *record = NULL;
+		bool readable = store_block_unchecked(store, seq, &stored, &ignored);
+
+		for (uint64_t at = seq;
+		     readable && at < problem->end && (record = block_find(&stored->block, at));
+		     at++) {
+			if (record->session)
+				add_session(report, problem, places, record->session,
+					    record->kind == RECORD_SESSION
+						    ? fields_get(record->payload, "name", &scratch)
+						    : (struct slice){0});
+			arena_reset(&scratch);
+		}
+		if (!store_next_block(store, seq, &seq, &ignored))
+			break;
+	}
+	arena_free(&scratch);
+}
+
+void report_find_sessions(struct report *report, struct store *store)
+{
+	for (size_t i = 0; i < report->problems.len; i++) {
+		struct problem *problem = &report->problems.items[i];
+		struct map places = {0};
+
+		if (problem->first == problem->end || problem->sessions.len)
+			continue;
+		if (ranges_touch(&report->damaged, problem->first, problem->end))
+			add_indexed(report, problem, &places, store, problem->first, problem->end);
+		add_recorded(report, problem, &places, store);
+		for (size_t at = 0; at < problem->sessions.len; at++) {
+			uint64_t id = problem->sessions.items[at].id;
+
+			if (!problem->sessions.items[at].name.ptr)
+				add_indexed(report, problem, &places, store, id, id + 1);
+		}
+		map_free(&places);
+	}
+}
+
+enum verdict report_verdict(const struct report *report, const struct anchors *anchors)
+{
+	if (report->problems.len)
+		return VERDICT_TAMPERED;
+	if (!anchors->identities.len || !report->anchored ||
+	    (anchors->limit_unanchored &&
+	     report->records - report->anchored > anchors->max_unanchored))
+		return VERDICT_UNANCHORED;
+	return VERDICT_INTACT;
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+	static const char *const names[] = {"intact", "unanchored", "tampered"};
+
+	return names[verdict];
+}
+
+void report_free(struct report *report)
+{
+	for (size_t i = 0; i < report->problems.len; i++)
+		free(report->problems.items[i].sessions.items);
+	free(report->problems.items);
+	ranges_free(&report->damaged);
+	arena_free(&report->arena);
+	*report = (struct report){0};
+}

@@ -1,0 +1,62 @@
+/* What verification found, and exactly what it checked. */
+#pragma once
+
+#include "replay/verify/anchors.h"
+#include "schema/base/arena.h"
+#include "schema/proof/ranges.h"
+
+enum verdict {
+	VERDICT_INTACT,
+	VERDICT_UNANCHORED,
+	VERDICT_TAMPERED,
+};
+
+enum index_check {
+	INDEX_NOT_CHECKED,
+	INDEX_CHECKED,
+	INDEX_NOT_IN_USE, /* made by other rules, so readers build their own */
+};
+
+struct affected {
+	uint64_t id;
+	struct slice name; /* NULL where nothing says it */
+};
+
+struct problem {
+	/* content, missing, signature, chain, rollback, swapped, erasure, index or database */
+	const char *kind;
+	uint64_t first, end; /* the records concerned; equal if there are none */
+	struct slice text;
+	LIST(struct affected) sessions;
+	uint64_t more_sessions;
+};
+
+/* Start one as {0}. */
+struct report {
+	bool opened;
+	struct trust trust;
+	uint64_t records, blocks, epochs, erased, anchored;
+	struct ranges damaged; /* records that no signature vouches for */
+	const char *anchored_by;
+	enum index_check index;
+	LIST(struct problem) problems;
+	uint64_t more_problems; /* beyond those that are listed */
+	struct arena arena;
+};
+
+PRINTF_LIKE(5, 6)
+void report_problem(struct report *report, const char *kind, uint64_t first, uint64_t end,
+		    const char *format, ...);
+/* Name the sessions of each problem's records, as the records or the index have them. */
+void report_find_sessions(struct report *report, struct store *store);
+enum verdict report_verdict(const struct report *report, const struct anchors *anchors);
+const char *verdict_name(enum verdict verdict);
+void report_free(struct report *report);
+
+/* These write text that is safe on a terminal. */
+
+/* One line, without its newline: "Intact: ...". */
+void report_headline(const struct report *report, const struct anchors *anchors, struct buf *out);
+/* Lines of "LABEL\tTEXT", on each problem and then on each check. */
+void report_details(const struct report *report, const struct anchors *anchors, struct buf *out);
+void report_json(const struct report *report, const struct anchors *anchors, struct buf *out);

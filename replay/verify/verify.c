@@ -1,0 +1,346 @@
+/* The walk over every block, and what holds the blocks together. */
+#include "replay/verify/verify.h"
+
+#include "logd/store/layout.h"
+#include "replay/verify/orders.h"
+#include "schema/sql.h"
+
+struct walk {
+	struct store *store;
+	const struct anchors *anchors;
+	struct report *report;
+	struct orders orders;
+
+	bool linked; /* the block before was authentic, so `tree` and `last` hold */
+	struct span tree;
+	struct hash last;
+	bool broken;		/* it has ever been otherwise */
+	struct ranges unlinked; /* signed, but with no path to the head */
+	uint64_t nodes, wrong_nodes, rows;
+};
+
+bool verify_open(const char *dir, const struct anchors *anchors, struct report *report,
+		 struct store **ret, struct err *err)
+{
+	uint64_t known = 0;
+
+	if (store_open(dir, ret, err) && store_begin(*ret, err))
+		return true;
+	store_close(*ret);
+	*ret = NULL;
+	for (size_t i = 0; i < anchors->checkpoints.len; i++)
+		known = MAX(known, anchors->checkpoints.items[i].checkpoint.size);
+	if (err->kind == ERR_DAMAGED)
+		report_problem(report, "database", 0, known, "%s", err->text);
+	else if (err->kind == ERR_MISSING && (anchors->identities.len || known))
+		report_problem(report, "missing", 0, known, "the log that should be in %s is gone",
+			       dir);
+	return report->problems.len > 0;
+}
+
+static void check_identity(struct walk *walk)
+{
+	struct store *store = walk->store;
+	struct err ignored;
+
+	if (store->genesis_fault.kind)
+		report_problem(walk->report, "content", 0, 1, "the log's keys cannot be read: %s",
+			       store->genesis_fault.text);
+	for (size_t i = 0; i < walk->anchors->identities.len; i++) {
+		const struct claim *claim = &walk->anchors->identities.items[i];
+
+		if (trust_equal(&claim->trust, &store->trust))
+			continue;
+		/* Only record 0 is damaged, and the rest can be checked by the key from outside. */
+		if (checkpoint_is_from(&store->head, &claim->trust.identity)) {
+			if (!store->genesis_fault.kind)
+				report_problem(walk->report, "content", 0, 1,
+					       "it is not the first record that %s names",
+					       claim->from);
+			store->trust = claim->trust;
+			if (store_refresh(store, true, &ignored))
+				continue;
+		}
+		if (!store->genesis_fault.kind)
+			report_problem(
+				walk->report, "swapped", 0, 0,
+				"this is another log: %s names the key %s, and this one has %s",
+				claim->from, vkey_label(&claim->trust.identity).text,
+				vkey_label(&store->trust.identity).text);
+	}
+	walk->report->trust = store->trust;
+	if (store->head_fault.kind)
+		report_problem(walk->report, "signature", 0, 0, "%s", store->head_fault.text);
+}
+
+static void check_node(void *context, const struct node *node)
+{
+	struct walk *walk = context;
+	struct query query = db_query(
+		&walk->store->db, "SELECT 1 FROM nodes WHERE first = ? AND level = ? AND hash = ?");
+	struct err ignored;
+
+	query_int(&query, node->first);
+	query_int(&query, node->level);
+	query_blob(&query, hash_slice(&node->hash));
+	bool found = query_row(&query);
+
+	walk->nodes++;
+	walk->wrong_nodes += !query_finish(&query, &ignored) || !found;
+}
+
+/* `before` covers the records before the block. */
+static void check_anchors_in(struct walk *walk, const struct block *block,
+			     const struct span *before)
+{
+	for (size_t i = 0; i < walk->anchors->checkpoints.len; i++) {
+		const struct anchor *anchor = &walk->anchors->checkpoints.items[i];
+		uint64_t size = anchor->checkpoint.size;
+
+		if (size <= block->first || size > block_end(block) ||
+		    size > walk->report->records ||
+		    !checkpoint_is_from(&anchor->checkpoint, &walk->store->trust.identity))
+			continue;
+		struct span tree = *before;
+
+		while (tree.end < size)
+			span_add_leaf(&tree, block_find(block, tree.end)->hash);
+		if (!hash_equal(span_root(&tree), anchor->checkpoint.root)) {
+			report_problem(walk->report, "rollback", 0, 0,
+				       "the first %" PRIu64
+				       " records are not those of %s: the log's "
+				       "history was rewritten and signed again",
+				       size, anchor->from);
+		} else if (size > walk->report->anchored) {
+			walk->report->anchored = size;
+			walk->report->anchored_by = anchor->from;
+		}
+	}
+}
+
+static void check_anchors_beyond(struct walk *walk)
+{
+	const struct store *store = walk->store;
+
+	for (size_t i = 0; i < walk->anchors->checkpoints.len; i++) {
+		const struct anchor *anchor = &walk->anchors->checkpoints.items[i];
+
+		if (!checkpoint_is_from(&anchor->checkpoint, &store->trust.identity))
+			report_problem(walk->report, "swapped", 0, 0,
+				       "%s is not signed by this log's key", anchor->from);
+		else if (anchor->checkpoint.size > walk->report->records)
+			report_problem(walk->report, "rollback", walk->report->records,
+				       anchor->checkpoint.size,
+				       "the log is older than %s, which shows %" PRIu64
+				       " records: it was cut short or put back from a copy",
+				       anchor->from, anchor->checkpoint.size);
+	}
+}
+
+static void check_kept_checkpoint(struct walk *walk, const struct stored_block *stored)
+{
+	struct checkpoint kept;
+	struct span before;
+	struct err ignored;
+
+	if (!checkpoint_parse(buf_slice(&stored->checkpoint), &kept, &ignored) ||
+	    kept.size != walk->tree.end || !hash_equal(kept.root, span_root(&walk->tree)) ||
+	    !checkpoint_is_from(&kept, &walk->store->trust.identity) ||
+	    !span_decode(buf_slice(&stored->frontier), stored->block.first, &before))
+		report_problem(walk->report, "signature", stored->block.first, walk->tree.end,
+			       "the checkpoint kept with these records is damaged");
+	else
+		orders_check_epoch(&walk->orders, &kept, stored->block.first);
+}
+
+/* The subtrees before an authentic block, and a problem if they are not those that we passed. */
+static void find_tree_before(struct walk *walk, const struct stored_block *stored, bool is_tail)
+{
+	const struct block *block = &stored->block;
+	const struct tree_source nodes = store_tree(walk->store);
+	struct span claimed = {0};
+	struct err ignored;
+	bool known = !is_tail && span_decode(buf_slice(&stored->frontier), block->first, &claimed);
+
+	if (walk->linked && hash_equal(block->prev, walk->last)) {
+		if (known && !hash_equal(span_root(&claimed), span_root(&walk->tree)))
+			report_problem(walk->report, "chain", block->first, block_end(block),
+				       "the block misstates the tree before it");
+		return;
+	}
+	if (walk->linked)
+		report_problem(walk->report, "chain", block->first, block_end(block),
+			       "these records are signed, but do not follow the one before them");
+	walk->broken = true;
+	walk->tree = claimed;
+	if (known && stored->proof != PROOF_IN_HEAD)
+		return;
+	span_start(&walk->tree, 0);
+	/* It has just been proved through these nodes. */
+	if (!span_extend(&walk->tree, block->first, &nodes, &ignored))
+		walk->tree.end = block->first;
+}
+
+/* The tail has no checkpoint but the head, and wrong nodes must not make it look forged. */
+static bool completes_head(const struct walk *walk, const struct stored_block *stored)
+{
+	struct span tree = walk->tree;
+
+	if (!walk->linked || walk->store->head_fault.kind)
+		return false;
+	span_join(&tree, &stored->span);
+	return tree.end == walk->store->head.size &&
+	       hash_equal(span_root(&tree), walk->store->head.root);
+}
+
+static void check_authentic(struct walk *walk, const struct stored_block *stored, bool is_tail)
+{
+	const struct block *block = &stored->block;
+
+	find_tree_before(walk, stored, is_tail);
+	check_anchors_in(walk, block, &walk->tree);
+	for (size_t i = 0; i < stored->span.len; i++) {
+		if (!is_tail)
+			check_node(walk, &stored->span.nodes[i]);
+		span_add(&walk->tree, &stored->span.nodes[i], is_tail ? NULL : check_node, walk);
+	}
+	if (!is_tail)
+		check_kept_checkpoint(walk, stored);
+	if (block_end(block) == walk->store->head.size && !walk->store->head_fault.kind)
+		orders_check_epoch(&walk->orders, &walk->store->head, block->first);
+	if (stored->proof == PROOF_ALONE)
+		ranges_add(&walk->unlinked, block->first, block_end(block));
+	orders_read_block(&walk->orders, block, is_tail);
+	walk->last = block_find(block, block_end(block) - 1)->hash;
+}
+
+/* Fills in `step` from `step->first`. */
+static bool check_next(struct walk *walk, struct verify_step *step, struct err *err)
+{
+	struct report *report = walk->report;
+	size_t problems = report->problems.len + report->more_problems;
+	struct err fault;
+
+	step->is_tail = step->first >= walk->store->sealed;
+	if (store_block(walk->store, step->first, &step->stored, &fault) &&
+	    step->stored->block.first == step->first) {
+		step->end = block_end(&step->stored->block);
+		step->authentic =
+			step->stored->proof != PROOF_FAILED || completes_head(walk, step->stored);
+		report->blocks++;
+		walk->rows += !step->is_tail;
+		if (step->authentic) {
+			check_authentic(walk, step->stored, step->is_tail);
+		} else {
+			/* A forged count must not hide the blocks that follow. */
+			if (!step->is_tail &&
+			    !store_next_block(walk->store, step->first, &step->end, err))
+				return false;
+			report_problem(
+				report, "content", step->first, step->end,
+				"these records do not match what was signed: some were edited, "
+				"added, removed or reordered");
+		}
+	} else {
+		if (step->stored)
+			err_fill(&fault, ERR_DAMAGED, "two blocks claim these records");
+		step->stored = NULL;
+		if (fault.kind != ERR_DAMAGED)
+			return err_set(err, fault.kind, "%s", fault.text);
+		if (!store_next_block(walk->store, step->first, &step->end, err)) {
+			if (err->kind != ERR_DAMAGED)
+				return false;
+			step->end = walk->store->sealed;
+		}
+		report_problem(report, "missing", step->first, step->end, "%s", fault.text);
+	}
+	walk->linked = step->authentic;
+	if (!step->authentic) {
+		walk->broken = walk->orders.lost_track = true;
+		ranges_add(&report->damaged, step->first, step->end);
+	}
+	step->sound = step->authentic && problems == report->problems.len + report->more_problems;
+	return true;
+}
+
+static void check_head(struct walk *walk)
+{
+	const struct store *store = walk->store;
+	bool reached = !walk->broken && walk->tree.end == store->head.size &&
+		       hash_equal(span_root(&walk->tree), store->head.root);
+
+	if (reached || store->head_fault.kind)
+		return;
+	for (size_t i = 0; i < walk->unlinked.len; i++)
+		report_problem(
+			walk->report, "chain", walk->unlinked.items[i].first,
+			walk->unlinked.items[i].end,
+			"these records are signed, but nothing ties them to the head checkpoint");
+	if (!walk->report->problems.len)
+		report_problem(walk->report, "chain", 0, 0,
+			       "the records do not add up to the head");
+}
+
+static uint64_t count_rows(struct walk *walk, const char *sql, uint64_t bound)
+{
+	struct query query = db_query(&walk->store->db, sql);
+	struct err fault;
+
+	query_int(&query, bound);
+	uint64_t count = query_row(&query) ? column_int(&query, 0) : 0;
+
+	if (!query_finish(&query, &fault) && !walk->report->problems.len)
+		report_problem(walk->report, "database", 0, 0, "%s", fault.text);
+	return count;
+}
+
+/* Whatever is in the file and was not on the walk. */
+static void check_leftovers(struct walk *walk)
+{
+	struct store *store = walk->store;
+	uint64_t blocks = count_rows(walk, "SELECT count(*) FROM blocks WHERE ? = 0", 0);
+	uint64_t nodes = count_rows(walk, "SELECT count(*) FROM nodes WHERE ? = 0", 0);
+	uint64_t beyond = count_rows(walk, "SELECT count(*) FROM tail WHERE first >= ?",
+				     walk->report->records);
+	struct err fault;
+
+	if (store->tail_fault.kind && !walk->broken)
+		report_problem(walk->report, "content", 0, 0, "%s", store->tail_fault.text);
+	if (beyond || (!walk->broken && blocks != walk->rows) ||
+	    (store->head.size && walk->tree.end > store->head.size))
+		report_problem(walk->report, "content", 0, 0,
+			       "the file holds records that the head checkpoint does not cover");
+	if (walk->wrong_nodes || (!walk->broken && nodes != walk->nodes))
+		report_problem(walk->report, "index", 0, 0,
+			       "the stored tree nodes are not those of the records");
+	if (!layout_check(&store->db, sql_log, NULL, &fault))
+		report_problem(walk->report, "database", 0, 0, "%s", fault.text);
+}
+
+bool verify_store(struct store *store, const struct anchors *anchors, verify_step_fn *on_step,
+		  void *context, struct report *report, struct err *err)
+{
+	struct walk walk = {.store = store, .anchors = anchors, .report = report, .linked = true};
+	bool ok = true;
+
+	report->opened = true;
+	check_identity(&walk);
+	report->records = store->head.size ? store->head.size : block_end(&store->tail.block);
+	orders_start(&walk.orders, store, report);
+	for (uint64_t seq = 0; ok && seq < report->records;) {
+		struct verify_step step = {.first = seq, .total = report->records};
+
+		ok = check_next(&walk, &step, err) && (!on_step || on_step(context, &step, err));
+		seq = step.end;
+	}
+	if (ok) {
+		check_head(&walk);
+		check_anchors_beyond(&walk);
+		check_leftovers(&walk);
+		orders_finish(&walk.orders);
+		report_find_sessions(report, store);
+	}
+	orders_free(&walk.orders);
+	ranges_free(&walk.unlinked);
+	return ok;
+}

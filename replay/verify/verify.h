@@ -1,0 +1,29 @@
+/*
+ * Decides whether a log is what was signed. It parses no JSON and knows no adapter; replay/audit
+ * adds the check of the indexes. Tampering is a finding in the report, never a failure.
+ */
+#pragma once
+
+#include "replay/verify/report.h"
+
+/* One block, or one stretch of missing records, as verification passes it. */
+struct verify_step {
+	uint64_t first, end, total;
+	const struct stored_block *stored; /* NULL if it is missing or unreadable */
+	bool is_tail;
+	bool authentic; /* a signature vouches for its records */
+	bool sound;	/* and nothing else is wrong with it */
+};
+
+/* Return false, with `err` filled in, to stop. Must not call the store. */
+typedef bool verify_step_fn(void *context, const struct verify_step *step, struct err *err);
+
+/*
+ * Open the log for verification. One that is unreadable, or gone though `anchors` expect it, is a
+ * problem in the report: then `*ret` is NULL. Otherwise it is inside store_begin.
+ */
+MUST_USE bool verify_open(const char *dir, const struct anchors *anchors, struct report *report,
+			  struct store **ret, struct err *err);
+/* `step` may be NULL. The report points into `anchors`. */
+MUST_USE bool verify_store(struct store *store, const struct anchors *anchors, verify_step_fn *step,
+			   void *context, struct report *report, struct err *err);

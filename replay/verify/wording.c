@@ -1,0 +1,200 @@
+/* A report in words and in JSON. It claims no more than was checked. */
+#include "replay/verify/report.h"
+#include "schema/base/text.h"
+#include "schema/codec/json_write.h"
+
+#define SESSIONS_NAMED 8
+
+void report_headline(const struct report *report, const struct anchors *anchors, struct buf *out)
+{
+	uint64_t problems = report->problems.len + report->more_problems;
+	uint64_t beyond = report->records - report->anchored;
+
+	if (problems) {
+		buf_printf(out, "TAMPERED: %s problem%s", text_count(problems).text,
+			   plural(problems));
+		return;
+	}
+	buf_printf(out, "%s: %s record%s, ",
+		   report_verdict(report, anchors) == VERDICT_INTACT ? "Intact" : "Unanchored",
+		   text_count(report->records).text, plural(report->records));
+	if (!anchors->identities.len && !report->anchored)
+		buf_add_str(out, "consistent, but nothing outside the log vouches for it");
+	else if (!anchors->identities.len)
+		buf_add_str(out, "consistent, but its signer is known only from the log itself");
+	else if (!report->anchored)
+		buf_add_str(out, "signed by the expected key, but its end could have been cut");
+	else if (!beyond)
+		buf_add_str(out, "all signed and anchored");
+	else
+		buf_printf(out, "all signed; the last %s not anchored", text_count(beyond).text);
+}
+
+static void add_sessions(const struct problem *problem, struct buf *out)
+{
+	size_t named = MIN(problem->sessions.len, SESSIONS_NAMED);
+	uint64_t more = problem->sessions.len - named + problem->more_sessions;
+
+	for (size_t i = 0; i < named; i++) {
+		const struct affected *session = &problem->sessions.items[i];
+
+		buf_add_str(out, i ? ", " : "\tsessions: ");
+		text_clip(out, session->name, 64);
+		buf_printf(out, session->name.len ? " (@%" PRIu64 ")" : "@%" PRIu64, session->id);
+	}
+	if (more)
+		buf_printf(out, " and %s more (see --json)", text_count(more).text);
+	if (named)
+		buf_add_byte(out, '\n');
+}
+
+static void add_problem(const struct problem *problem, struct buf *out)
+{
+	buf_add_str(out, "PROBLEM\t");
+	if (problem->end - problem->first == 1)
+		buf_printf(out, "record %" PRIu64 ": ", problem->first);
+	else if (problem->end > problem->first)
+		buf_printf(out, "records %" PRIu64 "-%" PRIu64 ": ", problem->first,
+			   problem->end - 1);
+	text_escape(out, problem->text);
+	buf_add_byte(out, '\n');
+	add_sessions(problem, out);
+}
+
+static void add_contents(const struct report *report, struct buf *out)
+{
+	uint64_t damaged = MIN(ranges_count(&report->damaged), report->records);
+
+	buf_printf(out,
+		   "contents\t%s of %s records match a signed checkpoint, by hash chain and tree "
+		   "(%s block%s)\n",
+		   text_count(report->records - damaged).text, text_count(report->records).text,
+		   text_count(report->blocks).text, plural(report->blocks));
+}
+
+static void add_signer(const struct report *report, const struct anchors *anchors, struct buf *out)
+{
+	size_t matches = 0;
+
+	buf_add_str(out, "signer\t");
+	if (!report->trust.identity.name[0]) {
+		buf_add_str(out, "unknown\n");
+		return;
+	}
+	text_escape(out, slice_str(vkey_label(&report->trust.identity).text));
+	for (size_t i = 0; i < anchors->identities.len; i++) {
+		if (!trust_equal(&anchors->identities.items[i].trust, &report->trust))
+			continue;
+		buf_add_str(out, matches++ ? " and in " : ", as in ");
+		text_escape(out, slice_str(anchors->identities.items[i].from));
+	}
+	if (!matches)
+		buf_add_str(out, ", merely read from the log");
+	if (!anchors->identities.len)
+		buf_add_str(out, "; give --trust FILE");
+	buf_printf(out, "; %s key epoch%s\n", text_count(report->epochs).text,
+		   plural(report->epochs));
+}
+
+static void add_anchor(const struct report *report, const struct anchors *anchors, struct buf *out)
+{
+	uint64_t beyond = report->records - report->anchored;
+
+	buf_add_str(out, "anchor\t");
+	if (!report->anchored) {
+		buf_add_str(
+			out,
+			anchors->checkpoints.len
+				? "none holds\n"
+				: "none, so an older copy would pass; give --checkpoint FILE\n");
+		return;
+	}
+	buf_printf(out, "records 0-%" PRIu64 " are as in ", report->anchored - 1);
+	text_escape(out, slice_str(report->anchored_by));
+	if (beyond)
+		buf_printf(out, "; the %s after them could be cut unnoticed",
+			   text_count(beyond).text);
+	if (anchors->limit_unanchored && beyond > anchors->max_unanchored)
+		buf_printf(out, ", more than the %" PRIu64 " allowed", anchors->max_unanchored);
+	buf_add_byte(out, '\n');
+	if (anchors->pinned)
+		buf_add_str(out, "\tthe pin is only as safe as this account\n");
+}
+
+static const char *index_words(enum index_check index)
+{
+	static const char *const words[] = {
+		[INDEX_NOT_CHECKED] = "not checked",
+		[INDEX_CHECKED] = "rebuilt from the records and compared",
+		[INDEX_NOT_IN_USE] =
+			"not checked and not in use: another release made them, so readers "
+			"build their own; `tracewax reindex` renews them",
+	};
+
+	return words[index];
+}
+
+void report_details(const struct report *report, const struct anchors *anchors, struct buf *out)
+{
+	for (size_t i = 0; i < report->problems.len; i++)
+		add_problem(&report->problems.items[i], out);
+	if (report->more_problems)
+		buf_printf(out, "PROBLEM\tand %s more\n", text_count(report->more_problems).text);
+	if (!report->opened)
+		return;
+	add_contents(report, out);
+	add_signer(report, anchors, out);
+	add_anchor(report, anchors, out);
+	if (report->erased)
+		buf_printf(out, "erasures\t%s payload%s erased with authority\n",
+			   text_count(report->erased).text, plural(report->erased));
+	else
+		buf_add_str(out, "erasures\tnone\n");
+	buf_printf(out, "indexes\t%s\n", index_words(report->index));
+}
+
+static void problem_json(const struct problem *problem, struct buf *out)
+{
+	json_add_comma(out);
+	buf_add_byte(out, '{');
+	json_put_string(out, "kind", slice_str(problem->kind));
+	json_put_string(out, "text", problem->text);
+	if (problem->first < problem->end) {
+		json_put_count(out, "first", problem->first);
+		json_put_count(out, "last", problem->end - 1);
+	}
+	buf_add_str(out, ",\"sessions\":[");
+	for (size_t i = 0; i < problem->sessions.len; i++) {
+		json_add_comma(out);
+		buf_add_byte(out, '{');
+		json_put_count(out, "id", problem->sessions.items[i].id);
+		if (problem->sessions.items[i].name.ptr)
+			json_put_string(out, "session", problem->sessions.items[i].name);
+		buf_add_byte(out, '}');
+	}
+	buf_add_byte(out, ']');
+	if (problem->more_sessions)
+		json_put_count(out, "more_sessions", problem->more_sessions);
+	buf_add_byte(out, '}');
+}
+
+void report_json(const struct report *report, const struct anchors *anchors, struct buf *out)
+{
+	buf_add_byte(out, '{');
+	json_put_string(out, "status", slice_str(verdict_name(report_verdict(report, anchors))));
+	json_put_count(out, "records", report->records);
+	json_put_count(out, "anchored", report->anchored);
+	json_put_count(out, "erased", report->erased);
+	json_put_count(out, "damaged", ranges_count(&report->damaged));
+	json_put_count(out, "epochs", report->epochs);
+	json_put_string(out, "origin", slice_str(report->trust.identity.name));
+	json_put_bool(out, "identity_given", anchors->identities.len > 0);
+	json_put_bool(out, "indexes_checked", report->index == INDEX_CHECKED);
+	buf_add_str(out, ",\"problems\":[");
+	for (size_t i = 0; i < report->problems.len; i++)
+		problem_json(&report->problems.items[i], out);
+	buf_add_byte(out, ']');
+	if (report->more_problems)
+		json_put_count(out, "more_problems", report->more_problems);
+	buf_add_str(out, "}\n");
+}
