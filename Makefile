@@ -1,0 +1,114 @@
+# `make` builds. `make demo` and `make test` first install any Debian package that they lack.
+
+BUILD ?= build
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+JOBS ?= $(shell nproc)
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wvla -Wundef -Wcast-qual \
+	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings \
+	-Wno-overlength-strings
+LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/generated
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -pthread -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
+
+VERIFIER_LIBS := -lsqlite3 -lsodium -lzstd -lcrypto
+LIBS := $(VERIFIER_LIBS) -lncursesw -ltinfo -lmicrohttpd -lcurl -larchive -lz -lpcre2-8 -lm
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+
+MAINS := tui/cli/main.c tui/cli/verify_main.c
+SOURCES := $(sort $(wildcard schema/*.c schema/*/*.c logd/*/*.c replay/*/*.c tui/*/*.c))
+# This list is the verifier's audit scope: no JSON reader, no adapter, no network, no screen.
+VERIFIER_SOURCES := schema/sql.c schema/codec/json_write.c \
+	$(wildcard schema/base/*.c schema/proof/*.c logd/store/*.c replay/verify/*.c) \
+	$(addprefix tui/cli/,command.c help.c output.c verifying.c verify_main.c)
+# Each file in these folders is one entry of a table, which the build writes.
+LISTED := tui/commands schema/formats replay/exporters
+EMBEDDED := $(wildcard schema/*.sql replay/*/*.rules replay/*/*.css)
+GENERATED := $(addprefix $(BUILD)/generated/,$(LISTED:=.list) $(EMBEDDED:=.inc))
+
+TEST_SOURCES := $(sort $(wildcard tests/*/*.c))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c tests/tools/*.c))
+
+.PHONY: all demo test test-peers test-programs lint format clean FORCE
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/tracewax $(BUILD)/tracewax-verify
+
+-include $(wildcard */*/build.mk)
+
+$(BUILD)/tracewax: $(call objects,tui/cli/main.c) $(BUILD)/internal.a
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/tracewax-verify: $(call objects,$(VERIFIER_SOURCES))
+	$(LINK) -o $@ $^ $(VERIFIER_LIBS)
+
+$(BUILD)/internal.a: $(call objects,$(filter-out $(MAINS),$(SOURCES)))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/internal.a
+	@mkdir -p $(@D)
+	$(LINK) -o $@ $^ $(LIBS) -lcmocka
+
+$(BUILD)/obj/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -c -o $@ $<
+
+# A text file as the initialiser of a C array.
+$(BUILD)/generated/%.inc: %
+	@mkdir -p $(@D)
+	@{ od -An -v -td1 $< | sed 's/[0-9] /&,/g; s/$$/,/'; echo 0; } >$@
+
+$(BUILD)/generated/%.list: FORCE
+	@mkdir -p $(@D)
+	@printf 'ENTRY(%s)\n' $(basename $(notdir $(sort $(wildcard $*/*.c)))) >$@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
+
+test-programs: all $(TEST_PROGRAMS)
+
+demo:
+	@.ci/install-packages build demo
+	@$(MAKE) -s -j$(JOBS) all
+	@docs/demo/run $(BUILD)
+
+PYTEST = TRACEWAX_BUILD=$(abspath $(BUILD)) $(PYTHON) -m pytest -c tests/pytest.ini -n $(JOBS)
+
+test:
+	@.ci/install-packages build demo test
+	@$(MAKE) -s -j$(JOBS) test-programs
+	@$(PYTEST) tests --ignore=tests/peers
+
+test-peers:
+	@.ci/install-packages build demo test peers
+	@$(MAKE) -s -j$(JOBS) test-programs
+	@cd tests/peers && npm install --silent --no-package-lock --ignore-scripts --no-audit --no-fund
+	@$(PYTEST) tests/peers
+
+C_FILES = $(SOURCES) $(TEST_SOURCES) $(wildcard schema/*.h */*/*.h)
+SCRIPTS = $(shell grep -rlE '^.!/.*sh$$' .ci docs tests --exclude-dir=node_modules)
+
+lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(TEST_SOURCES))
+	@clang-format --dry-run --Werror $(C_FILES)
+	shellcheck $(SCRIPTS)
+	$(PYTHON) -m flake8 --max-line-length=100 --extend-exclude=node_modules tests docs
+
+# Paths explored in each function; the default makes linting four times slower.
+ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=40000
+
+# The object stands in for the headers that the file includes.
+$(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy
+	@mkdir -p $(@D)
+	@echo "TIDY $<"
+	@clang-tidy --quiet $< -- $(LANGUAGE) $(ANALYSIS) >$@ 2>&1 || { cat $@; exit 1; }
+
+format:
+	@clang-format -i $(C_FILES)
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.c,$(BUILD)/obj/%.d,$(SOURCES) $(TEST_SOURCES))

@@ -1,0 +1,214 @@
+#include "tui/cli/command.h"
+
+#include <stdlib.h>
+
+#include "schema/base/file.h"
+#include "tui/cli/output.h"
+
+#define WORD_MAX 40
+
+const struct option common_options[] = {
+	{.name = "log",
+	 .value = "DIR",
+	 .help = "The log (default $TRACEWAX_LOG, then $XDG_DATA_HOME/tracewax)"},
+	{.name = "help", .letter = 'h', .help = "Show this help"},
+	{0},
+};
+
+const struct option filter_options[] = {
+	{.name = "from",
+	 .value = "TIME",
+	 .help = "RFC 3339, a date (UTC), or 2h or 7d for that long ago"},
+	{.name = "to", .value = "TIME", .help = "Likewise; a date includes its whole day"},
+	{.name = "session",
+	 .value = "SESSION",
+	 .help = "NAME, SANDBOX/NAME, @ID or a unique prefix"},
+	{.name = "sandbox",
+	 .value = "NAME",
+	 .help = "This and the next four take lists with commas"},
+	{.name = "sender", .value = "NAME", .help = "Who sent the step"},
+	{.name = "env", .value = "NAME", .help = "The sender's environment"},
+	{.name = "kind", .value = "KIND", .help = "message, tool_call, tool_result, unparsed, ..."},
+	{.name = "tool", .value = "NAME", .help = "Calls to that tool, and their results"},
+	{0},
+};
+
+/* Edits between two words, where swapping neighbours counts as one. */
+static size_t distance_between(struct slice a, struct slice b)
+{
+	size_t table[WORD_MAX + 1][WORD_MAX + 1] = {0};
+
+	for (size_t i = 0; i <= a.len; i++) {
+		for (size_t j = 0; j <= b.len; j++) {
+			size_t best = i + j;
+
+			if (i && j) {
+				best = MIN(table[i - 1][j], table[i][j - 1]) + 1;
+				best = MIN(best,
+					   table[i - 1][j - 1] + (a.ptr[i - 1] != b.ptr[j - 1]));
+			}
+			if (i > 1 && j > 1 && a.ptr[i - 1] == b.ptr[j - 2] &&
+			    a.ptr[i - 2] == b.ptr[j - 1])
+				best = MIN(best, table[i - 2][j - 2] + 1);
+			table[i][j] = best;
+		}
+	}
+	return table[a.len][b.len];
+}
+
+void suggestion_consider(struct suggestion *suggestion, const char *word)
+{
+	struct slice typed = slice_head(suggestion->typed, WORD_MAX);
+	struct slice known = slice_head(slice_str(word), WORD_MAX);
+	size_t distance =
+		typed.len >= 3 && slice_starts(known, typed) ? 1 : distance_between(typed, known);
+
+	if (distance <= 1 + typed.len / 4 &&
+	    (!suggestion->best || distance < suggestion->distance)) {
+		suggestion->best = word;
+		suggestion->distance = distance;
+	}
+}
+
+static bool find_option(const struct command *command, struct slice word, const struct option **ret,
+			struct err *err)
+{
+	const struct option *lists[] = {command->options, common_options,
+					command->filters ? filter_options : NULL};
+	struct suggestion suggestion = {.typed = word};
+	bool is_long = slice_skip(&suggestion.typed, SLICE("--"));
+
+	if (!is_long)
+		suggestion.typed = slice_from(word, 1);
+	for (size_t i = 0; i < COUNT_OF(lists); i++) {
+		for (const struct option *option = lists[i]; option && option->name; option++) {
+			*ret = option;
+			if (is_long ? slice_is(suggestion.typed, option->name)
+				    : word.len == 2 && word.ptr[1] == (uint8_t)option->letter)
+				return true;
+			suggestion_consider(&suggestion, option->name);
+		}
+	}
+	if (suggestion.best)
+		return err_set(err, ERR_USAGE, "there is no option %.*s; did you mean --%s?",
+			       SLICE_FMT(word), suggestion.best);
+	return err_set(err, ERR_USAGE, "there is no option %.*s", SLICE_FMT(word));
+}
+
+/* Takes one word or two from `*words`. */
+static bool take_option(struct call *call, char ***words, struct err *err)
+{
+	const char *word = *(*words)++;
+	const char *equals = strchr(word, '=');
+	const char *value = equals ? equals + 1 : NULL;
+	const struct option *option = NULL;
+
+	if (!find_option(call->command,
+			 slice_of(word, equals ? (size_t)(equals - word) : strlen(word)), &option,
+			 err))
+		return false;
+	if (!option->value && value)
+		return err_set(err, ERR_USAGE, "--%s takes no value", option->name);
+	if (option->value && !value && **words)
+		value = *(*words)++;
+	if (option->value && (!value || !*value))
+		return err_set(err, ERR_USAGE, "--%s needs a value: %s", option->name,
+			       option->value);
+	if (option->value && !option->repeats && call_flag(call, option->name))
+		return err_set(err, ERR_USAGE, "--%s is given twice", option->name);
+	*LIST_PUSH(&call->given) = (struct given){option, value};
+	return true;
+}
+
+static bool parse(struct call *call, char **words, struct err *err)
+{
+	const struct command *command = call->command;
+
+	while (*words) {
+		if (!call->after_dashes && strcmp(*words, "--") == 0)
+			call->after_dashes = ++words;
+		else if (call->after_dashes || (*words)[0] != '-' || !(*words)[1])
+			*LIST_PUSH(&call->args) = *words++;
+		else if (!take_option(call, &words, err))
+			return false;
+	}
+	if (call_flag(call, "help"))
+		return true;
+	if (call->args.len < command->min_args)
+		return err_set(err, ERR_USAGE, "%s needs %.*s", command->name,
+			       (int)strcspn(command->usage, "\n"), command->usage);
+	return call->args.len <= command->max_args ||
+	       err_set(err, ERR_USAGE, "%s does not expect \"%s\"", command->name,
+		       call->args.items[command->max_args]);
+}
+
+static enum status run_parsed(struct call *call)
+{
+	const char *named =
+		call_flag(call, "log") ? call_value(call, "log") : getenv("TRACEWAX_LOG");
+	char *usual = file_xdg_dir("XDG_DATA_HOME", ".local/share");
+	enum status status = STATUS_DONE;
+	struct buf help = {0};
+
+	call->log = named && *named ? named : usual;
+	if (call_flag(call, "help")) {
+		command_help(call->command, &help);
+		output_flush(&help);
+	} else if (!call->log) {
+		say("there is no home folder to keep a log in; give --log DIR");
+		status = STATUS_TROUBLE;
+	} else {
+		status = call->command->run(call);
+	}
+	buf_free(&help);
+	free(usual);
+	return status;
+}
+
+int command_run(const struct command *command, int argc, char **argv)
+{
+	struct call call = {.command = command};
+	enum status status = STATUS_TROUBLE;
+	struct err err;
+
+	if (parse(&call, argv + MIN(argc, 1), &err)) {
+		status = run_parsed(&call);
+	} else {
+		say("%s", err.text);
+		say("see `%s%s --help`", command->standalone ? "" : "tracewax ", command->name);
+	}
+	if (!output_close())
+		status = STATUS_TROUBLE;
+	free(call.args.items);
+	free(call.given.items);
+	return command->never_two && status == STATUS_TROUBLE ? STATUS_NO : (int)status;
+}
+
+const char *call_next_value(const struct call *call, const char *name, size_t *place)
+{
+	while (*place < call->given.len) {
+		const struct given *given = &call->given.items[(*place)++];
+
+		if (strcmp(given->option->name, name) == 0)
+			return given->value ? given->value : "";
+	}
+	return NULL;
+}
+
+const char *call_value(const struct call *call, const char *name)
+{
+	return call_next_value(call, name, &(size_t){0});
+}
+
+bool call_flag(const struct call *call, const char *name)
+{
+	return call_value(call, name) != NULL;
+}
+
+bool call_count(const struct call *call, const char *name, uint64_t *ret, struct err *err)
+{
+	const char *value = call_value(call, name);
+
+	return !value || slice_to_u64(slice_str(value), ret) ||
+	       err_set(err, ERR_USAGE, "--%s takes a whole number, not \"%s\"", name, value);
+}

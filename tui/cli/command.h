@@ -1,0 +1,87 @@
+/* What a command is, and how its command line is read. */
+#pragma once
+
+#include "schema/base/buf.h"
+#include "schema/base/err.h"
+
+enum status {
+	STATUS_DONE = 0,
+	STATUS_NO = 1,
+	STATUS_TROUBLE = 2,
+	STATUS_CAVEAT = 3,
+};
+
+struct option {
+	const char *name;  /* without its dashes; NULL ends a list */
+	const char *value; /* what help calls its value; NULL for a flag */
+	const char *help;
+	char letter;
+	bool repeats;
+};
+
+#define OPTION_JSON \
+	{ \
+		.name = "json", .help = "Print one JSON object a line" \
+	}
+#define ANY_NUMBER SIZE_MAX
+
+enum command_group {
+	GROUP_RECORD,
+	GROUP_READ,
+	GROUP_PROVE,
+	GROUP_UPKEEP,
+	GROUPS,
+};
+
+struct call;
+
+struct command {
+	const char *name;
+	enum command_group group;
+	const char *summary;
+	const char *usage;	 /* its arguments; a line for each form */
+	const char *description; /* lines of at most 78 columns */
+	const char *examples;	 /* a line each */
+	const struct option *options;
+	size_t min_args, max_args;
+	bool filters;	 /* takes the shared filters */
+	bool never_two;	 /* exits 1 where others exit 2, because 2 means something to its caller */
+	bool standalone; /* is a program of its own */
+	enum status (*run)(struct call *call);
+};
+
+struct given {
+	const struct option *option;
+	const char *value;
+};
+
+struct call {
+	const struct command *command;
+	const char *log;
+	LIST(char *) args;
+	char **after_dashes; /* what follows "--", ending in NULL; it is in `args` too */
+	LIST(struct given) given;
+};
+
+extern const struct option common_options[], filter_options[];
+
+/* Read the words, show help or run the command, and give the exit status. */
+int command_run(const struct command *command, int argc, char **argv);
+void command_help(const struct command *command, struct buf *out);
+
+bool call_flag(const struct call *call, const char *name);
+/* NULL if it was not given. */
+const char *call_value(const struct call *call, const char *name);
+/* Each value of a repeated option in turn, and then NULL. Start `*place` at 0. */
+const char *call_next_value(const struct call *call, const char *name, size_t *place);
+/* Leaves `*ret` as it is if the option was not given. */
+MUST_USE bool call_count(const struct call *call, const char *name, uint64_t *ret, struct err *err);
+
+/* Finds the known word nearest to a mistyped one. Start one as {.typed = ...}. */
+struct suggestion {
+	struct slice typed;
+	const char *best;
+	size_t distance;
+};
+
+void suggestion_consider(struct suggestion *suggestion, const char *word);

@@ -1,0 +1,44 @@
+/* A command's help, made from its description. */
+#include "tui/cli/command.h"
+
+#define HELP_COLUMN 24
+
+static void add_options(struct buf *out, const struct option *option)
+{
+	for (; option && option->name; option++) {
+		size_t start = out->len;
+
+		buf_add_str(out, "  ");
+		if (option->letter)
+			buf_printf(out, "-%c, ", option->letter);
+		buf_printf(out, "--%s%s%s", option->name, option->value ? " " : "",
+			   option->value ? option->value : "");
+		buf_printf(out, "%*s %s\n", MAX(HELP_COLUMN - (int)(out->len - start), 1), "",
+			   option->help);
+	}
+}
+
+void command_help(const struct command *command, struct buf *out)
+{
+	struct slice forms = slice_str(command->usage);
+	struct slice examples = slice_str(command->examples);
+	struct slice line = {0};
+	const char *lead = "Usage:";
+
+	slice_split(&forms, '\n', &line);
+	do {
+		buf_printf(out, "%s %s%s%s%.*s\n", lead, command->standalone ? "" : "tracewax ",
+			   command->name, line.len ? " " : "", SLICE_FMT(line));
+		lead = "      ";
+	} while (slice_split(&forms, '\n', &line));
+	buf_printf(out, "\n%s\n\nOptions:\n", command->description);
+	add_options(out, command->options);
+	add_options(out, common_options);
+	if (command->filters) {
+		buf_add_str(out, "\nFilters:\n");
+		add_options(out, filter_options);
+	}
+	buf_add_str(out, "\nExamples:\n");
+	while (slice_split(&examples, '\n', &line))
+		buf_printf(out, "  %.*s\n", SLICE_FMT(line));
+}

@@ -1,0 +1,113 @@
+#include <sodium.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "schema/proof/record.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/output.h"
+
+const struct command *const commands[] = {
+#define ENTRY(name) &command_##name,
+#include "tui/commands.list"
+	NULL,
+};
+
+static void add_overview(struct buf *out)
+{
+	static const char *const titles[GROUPS] = {"Record", "Read", "Prove", "Keep"};
+
+	buf_add_str(out, "Usage: tracewax COMMAND [ARGS] [--log DIR]\n\n"
+			 "Records what AI agents do in a signed log, and proves and replays it.\n");
+	for (enum command_group group = 0; group < GROUPS; group++) {
+		buf_printf(out, "\n%s:\n", titles[group]);
+		for (const struct command *const *at = commands; *at; at++)
+			if ((*at)->group == group)
+				buf_printf(out, "  %-12s%s\n", (*at)->name, (*at)->summary);
+	}
+	buf_add_str(out,
+		    "\nExamples:\n"
+		    "  tracewax import ~/.claude/projects\n"
+		    "  tracewax verify\n"
+		    "  tracewax tui\n\n"
+		    "Exit status: 0 done, 1 the answer is no, 2 could not, 3 done with a caveat.\n"
+		    "`tracewax COMMAND --help` says more.\n");
+}
+
+static const struct command *find_command(const char *name)
+{
+	struct suggestion suggestion = {.typed = slice_str(name)};
+
+	for (const struct command *const *at = commands; *at; at++) {
+		if (strcmp((*at)->name, name) == 0)
+			return *at;
+		suggestion_consider(&suggestion, (*at)->name);
+	}
+	if (suggestion.best)
+		say("there is no command \"%s\"; did you mean \"%s\"?", name, suggestion.best);
+	else
+		say("there is no command \"%s\"; `tracewax --help` lists them", name);
+	return NULL;
+}
+
+static int print_about(bool version, enum status status)
+{
+	struct buf out = {0};
+
+	if (version)
+		buf_printf(&out, "tracewax " TRACEWAX_VERSION " (log format %d)\n", LOG_FORMAT);
+	else
+		add_overview(&out);
+	output_flush(&out);
+	buf_free(&out);
+	return output_close() ? (int)status : STATUS_TROUBLE;
+}
+
+/* The place of the first word that is not --log or its value. */
+static int skip_logs(int argc, char **argv)
+{
+	int at = 1;
+
+	while (at < argc) {
+		if (strcmp(argv[at], "--log") == 0 && at + 1 < argc)
+			at += 2;
+		else if (slice_starts(slice_str(argv[at]), SLICE("--log=")))
+			at++;
+		else
+			break;
+	}
+	return at;
+}
+
+int main(int argc, char **argv)
+{
+	static char help_flag[] = "--help";
+	int at = skip_logs(argc, argv);
+	struct slice word = slice_str(at < argc ? argv[at] : NULL);
+
+	text_init(false);
+	if (sodium_init() < 0) {
+		say("libsodium cannot start");
+		return STATUS_TROUBLE;
+	}
+	if (at >= argc && isatty(STDIN_FILENO) && output_is_terminal()) {
+		const struct command *browse = find_command("tui");
+
+		return browse ? command_run(browse, argc, argv) : STATUS_TROUBLE;
+	}
+	if (at >= argc)
+		return print_about(false, STATUS_TROUBLE);
+	if (slice_is(word, "--version") || slice_is(word, "version"))
+		return print_about(true, STATUS_DONE);
+	if (slice_is(word, "help") && at + 1 < argc) {
+		argv[at] = argv[at + 1];
+		argv[at + 1] = help_flag;
+	} else if (slice_is(word, "help") || slice_is(word, "--help") || slice_is(word, "-h")) {
+		return print_about(false, STATUS_DONE);
+	}
+	const struct command *command = find_command(argv[at]);
+
+	if (!command)
+		return STATUS_TROUBLE;
+	memmove(argv + at, argv + at + 1, (size_t)(argc - at) * sizeof(*argv));
+	return command_run(command, argc - 1, argv);
+}

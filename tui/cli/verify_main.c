@@ -1,0 +1,45 @@
+/* tracewax-verify: the verifier alone, small enough to audit. */
+#include <sodium.h>
+
+#include "tui/cli/output.h"
+#include "tui/cli/verifying.h"
+
+static bool verify_alone(const char *dir, const struct anchors *anchors, verify_step_fn *step,
+			 void *context, struct report *report, struct err *err)
+{
+	struct store *store = NULL;
+	bool ok = verify_open(dir, anchors, report, &store, err) &&
+		  (!store || verify_store(store, anchors, step, context, report, err));
+
+	store_close(store);
+	return ok;
+}
+
+static enum status run(struct call *call)
+{
+	return verify_and_report(call, verify_alone);
+}
+
+static const struct command program = {
+	.name = "tracewax-verify",
+	.usage = "[DIR]",
+	.description =
+		"Checks every record, hash and signature of a log. It reads no agent's format,\n"
+		"so the indexes are not checked; `tracewax verify` checks those too.\n\n"
+		"Exits 0 if intact, 1 if tampered, 3 if nothing outside the log vouches for it.",
+	.examples = "tracewax-verify ./copy --trust log.trust --checkpoint monday.checkpoint",
+	.options = verify_options,
+	.max_args = 1,
+	.standalone = true,
+	.run = run,
+};
+
+int main(int argc, char **argv)
+{
+	text_init(false);
+	if (sodium_init() < 0) {
+		say("libsodium cannot start");
+		return STATUS_TROUBLE;
+	}
+	return command_run(&program, argc, argv);
+}

@@ -1,0 +1,12 @@
+/* What `tracewax verify` and `tracewax-verify` share: their options, progress and report. */
+#pragma once
+
+#include "replay/verify/verify.h"
+#include "tui/cli/command.h"
+
+extern const struct option verify_options[];
+
+typedef bool verifier_fn(const char *dir, const struct anchors *anchors, verify_step_fn *step,
+			 void *context, struct report *report, struct err *err);
+
+enum status verify_and_report(struct call *call, verifier_fn *verifier);

@@ -1,0 +1,38 @@
+#include "tui/cli/writing.h"
+
+#include "logd/writer/keys.h"
+
+void writing_advise(const char *dir)
+{
+	say("%s/" KEYS_DIR "/" KEYS_AUTHORITY " approves erasures: move it off this machine", dir);
+}
+
+bool writing_open(const struct call *call, bool create, struct writer **ret, struct err *err)
+{
+	struct err unpinned;
+	bool made = false;
+
+	*ret = NULL;
+	if ((create && !writer_create_log(call->log, &(struct log_plan){0}, &made, err)) ||
+	    !writer_open(call->log, ret, err))
+		return false;
+	if (made) {
+		say("made a new log in %s", call->log);
+		writing_advise(call->log);
+	}
+	if (writer_pin_differs(*ret))
+		say("WARNING: another log was pinned at this place, so `tracewax verify` reports a swap. "
+		    "If you replaced it yourself, run `tracewax adopt`");
+	else if (made)
+		(void)!writer_pin(*ret, &unpinned); /* writing_close says it if this fails */
+	return true;
+}
+
+void writing_close(struct writer *writer)
+{
+	struct err err;
+
+	if (writer && !writer_pin(writer, &err))
+		say("WARNING: %s", err.text);
+	writer_close(writer);
+}

@@ -1,0 +1,13 @@
+/* What the commands that write to a log share. */
+#pragma once
+
+#include "logd/writer/writer.h"
+#include "tui/cli/output.h"
+
+/* With `create`, a log is made and pinned where there is none. */
+MUST_USE bool writing_open(const struct call *call, bool create, struct writer **ret,
+			   struct err *err);
+/* Pin the last commit, or say why not, and close. Takes NULL. */
+void writing_close(struct writer *writer);
+/* Tell the user of a new log what to do with its authority key. */
+void writing_advise(const char *dir);

@@ -1,0 +1,35 @@
+#include "logd/store/pin.h"
+#include "logd/writer/keys.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/writing.h"
+
+static enum status run(struct call *call)
+{
+	struct writer *writer = NULL;
+	struct signer *identity = NULL;
+	struct err err;
+	bool ok = (keys_load(call->log, KEYS_IDENTITY, &identity, &err) ||
+		   err_wrap(&err, "only a log with its keys can be adopted")) &&
+		  keys_set_home(call->log, &err) && writer_open(call->log, &writer, &err) &&
+		  pin_replace(call->log, &writer_store(writer)->trust, writer_checkpoint(writer),
+			      &err);
+
+	if (ok)
+		say("the log now lives in %s and is pinned there; never write to another copy of it",
+		    call->log);
+	signer_free(identity);
+	writer_close(writer);
+	return ok ? STATUS_DONE : fail(&err);
+}
+
+const struct command command_adopt = {
+	.name = "adopt",
+	.group = GROUP_UPKEEP,
+	.summary = "Make a log that has moved writable again",
+	.description =
+		"A log that is found away from where it was made is read-only, because two\n"
+		"copies that both grew would contradict each other. This records its new home\n"
+		"and pins it there. It refuses a log that is behind its own pin.",
+	.examples = "mv ~/.local/share/tracewax /srv/agents && tracewax adopt --log /srv/agents",
+	.run = run,
+};

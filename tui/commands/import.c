@@ -1,0 +1,170 @@
+#include "logd/ingest/import.h"
+#include "schema/base/file.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/writing.h"
+
+#define NOTICES_SHOWN 20
+
+struct listener {
+	uint64_t notices, skips;
+};
+
+static void on_notice(void *context, const char *path, uint64_t line, const char *text)
+{
+	struct listener *listener = context;
+
+	if (++listener->notices <= NOTICES_SHOWN)
+		say("%s:%" PRIu64 ": %s", path, line, text);
+	else if (listener->notices == NOTICES_SHOWN + 1)
+		say("more such lines follow, and are only counted");
+}
+
+static void on_file_done(void *context, const struct import_file *file)
+{
+	struct listener *listener = context;
+
+	if (file->outcome == IMPORT_FAILED)
+		say("%s: %s", file->path, file->cause);
+	else if (file->outcome == IMPORT_SKIPPED && ++listener->skips <= NOTICES_SHOWN)
+		say("%s: skipped: %.*s", file->path, (int)strcspn(file->cause, "("), file->cause);
+}
+
+static void on_progress(void *context, const char *path, uint64_t done, uint64_t size)
+{
+	(void)context;
+	progress_show(path, done, size);
+}
+
+static void add_count(struct buf *out, uint64_t count, const char *what)
+{
+	if (count)
+		buf_printf(out, ", %s %s", text_count(count).text, what);
+}
+
+static void print_summary(const struct import *import, bool json)
+{
+	const struct ingest_counts *counts = &import->counts;
+	struct buf out = {0};
+
+	if (json) {
+		buf_add_byte(&out, '{');
+		json_put_count(&out, "files", import->files);
+		json_put_count(&out, "skipped", import->skipped);
+		json_put_count(&out, "failed", import->failed);
+		json_put_count(&out, "accepted", counts->accepted);
+		json_put_count(&out, "duplicates", counts->duplicates);
+		json_put_count(&out, "unparsed", counts->unparsed);
+		json_put_count(&out, "conflicts", counts->conflicts);
+		json_put_count(&out, "refused", counts->refused);
+		json_put_count(&out, "erased", counts->erased);
+		buf_add_str(&out, "}\n");
+	} else if (import->files || counts->accepted) {
+		buf_printf(&out, "Imported %s new record%s from %s file%s (%s)",
+			   text_count(counts->accepted).text, plural(counts->accepted),
+			   text_count(import->files).text, plural(import->files),
+			   text_bytes(import->bytes).text);
+		add_count(&out, counts->unparsed, "of them unparsed");
+		add_count(&out, counts->conflicts, "of them in conflict");
+		add_count(&out, counts->duplicates, "already in the log");
+		add_count(&out, counts->erased, "left out as erased");
+		add_count(&out, counts->refused, "refused");
+		add_count(&out, import->skipped,
+			  import->skipped == 1 ? "file skipped" : "files skipped");
+		add_count(&out, import->failed,
+			  import->failed == 1 ? "file failed" : "files failed");
+		buf_add_byte(&out, '\n');
+	}
+	output_flush(&out);
+	buf_free(&out);
+}
+
+static bool check_request(const struct call *call, struct import *import, struct err *err)
+{
+	const char *format = call_value(call, "format");
+	const char *sandbox = call_value(call, "sandbox");
+
+	import->sender = (struct sender){.name = SLICE("import"),
+					 .sandbox = slice_str(sandbox ? sandbox : "local"),
+					 .env = slice_str(call_value(call, "env"))};
+	if (import->sender.sandbox.len > SESSION_NAME_MAX)
+		return err_set(err, ERR_USAGE, "a sandbox's name has at most %d bytes",
+			       SESSION_NAME_MAX);
+	import->adapter = adapter_by_name(slice_str(format));
+	if (format && !import->adapter) {
+		struct buf names = {0};
+
+		adapter_list_names(&names);
+		err_fill(err, ERR_USAGE, "there is no format \"%s\". The formats are: %s", format,
+			 buf_str(&names));
+		buf_free(&names);
+		return false;
+	}
+	for (size_t i = 0; i < call->args.len; i++)
+		if (strcmp(call->args.items[i], "-") != 0 &&
+		    !file_readable(call->args.items[i], err))
+			return false;
+	return true;
+}
+
+static enum status status_of(const struct import *import)
+{
+	if (!import->files && !import->failed) {
+		struct buf names = {0};
+
+		adapter_list_names(&names);
+		say("found nothing to import. The formats are: %s", buf_str(&names));
+		buf_free(&names);
+	}
+	if (!import->files || import->failed || import->counts.refused)
+		return STATUS_TROUBLE;
+	return import->counts.unparsed ? STATUS_CAVEAT : STATUS_DONE;
+}
+
+static enum status run(struct call *call)
+{
+	struct listener listener = {0};
+	struct import import = {.notice = on_notice,
+				.file_done = on_file_done,
+				.progress = on_progress,
+				.context = &listener};
+	struct err err;
+	bool ok = check_request(call, &import, &err) &&
+		  writing_open(call, true, &import.writer, &err);
+
+	for (size_t i = 0; ok && i < call->args.len; i++)
+		ok = import_path(&import, call->args.items[i], &err);
+	ok = ok && import_finish(&import, &err);
+	writing_close(import.writer);
+	if (!ok)
+		return fail(&err);
+	print_summary(&import, call_flag(call, "json"));
+	return status_of(&import);
+}
+
+const struct command command_import = {
+	.name = "import",
+	.group = GROUP_RECORD,
+	.summary = "Record files, folders or standard input",
+	.usage = "PATH...",
+	.description =
+		"Reads agents' logs into the signed log, telling each file's format by itself.\n"
+		"Importing again adds only what is new. A line that cannot be read is kept as\n"
+		"\"unparsed\", and the exit status is then 3.",
+	.examples = "tracewax import ~/.claude/projects\n"
+		    "my-agent | tracewax import - --format events",
+	.options =
+		(const struct option[]){
+			{.name = "format", .value = "FORMAT", .help = "Do not detect it"},
+			{.name = "sandbox",
+			 .value = "NAME",
+			 .help = "Whose sessions these are (default local)"},
+			{.name = "env",
+			 .value = "NAME",
+			 .help = "Their environment, such as dev or prod"},
+			OPTION_JSON,
+			{0},
+		},
+	.min_args = 1,
+	.max_args = ANY_NUMBER,
+	.run = run,
+};

@@ -1,0 +1,31 @@
+#include "schema/base/timestamp.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/writing.h"
+
+static enum status run(struct call *call)
+{
+	struct writer *writer = NULL;
+	struct err err;
+	bool ok = writer_open_reindexing(call->log, &writer, &err);
+
+	for (bool more = ok; more; more &= ok)
+		ok = writer_begin(writer, &err) &&
+		     writer_count_sessions(writer, INT64_MAX, TIME_SECOND, &more, &err) &&
+		     writer_commit(writer, &err);
+	if (ok)
+		say("rebuilt the indexes from %s records", text_count(writer_size(writer)).text);
+	writing_close(writer);
+	return ok ? STATUS_DONE : fail(&err);
+}
+
+const struct command command_reindex = {
+	.name = "reindex",
+	.group = GROUP_UPKEEP,
+	.summary = "Build the indexes again from the records",
+	.description =
+		"Throws away everything that is derived from the records and builds it again.\n"
+		"No record changes. If `verify` found a wrong index, copy the log first: the\n"
+		"wrong rows are evidence of what someone wanted hidden.",
+	.examples = "tracewax reindex",
+	.run = run,
+};

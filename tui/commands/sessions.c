@@ -1,0 +1,181 @@
+#include <stdlib.h>
+
+#include "schema/adapters/adapter.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/reading.h"
+
+#define NAME_CELLS_MAX 48
+/* Column widths come from this many rows, so that the rest can stream. */
+#define ROWS_MEASURED 500
+
+struct table {
+	LIST(struct session_row) waiting;
+	struct arena arena;
+	bool started, sandboxes;
+	size_t name_cells;
+	uint64_t rows;
+};
+
+static void add_json(struct buf *out, const struct session_row *row)
+{
+	const struct tally *tally = &row->tally;
+	bool timed = tally->start != TIME_NONE;
+
+	buf_add_byte(out, '{');
+	json_put_count(out, "id", row->id);
+	json_put_string(out, "session", session_name(row));
+	json_put_string(out, "sandbox", row->sandbox);
+	json_put_string(out, "format", slice_str(adapter_name(row->format)));
+	json_put_count(out, "steps", tally->steps);
+	json_put_count(out, "tool_calls", tally->tool_calls);
+	json_put_count(out, "tool_results", tally->tool_results);
+	json_put_count(out, "errors", tally->errors);
+	json_put_count(out, "denials", tally->denials);
+	json_put_count(out, "unparsed", tally->unparsed);
+	json_put_count(out, "erased", tally->erased);
+	json_put_count(out, "tokens_in", tally->tokens_in);
+	json_put_count(out, "tokens_out", tally->tokens_out);
+	json_put_time(out, "start", timed ? tally->start : row->opened);
+	json_put_time(out, "end", timed ? tally->end : row->last);
+	json_put_bool(out, "ended", tally->ended);
+	buf_add_str(out, "}\n");
+}
+
+static void add_name(struct buf *out, const struct table *table, const struct session_row *row)
+{
+	if (table->sandboxes) {
+		buf_add(out, row->sandbox);
+		buf_add_byte(out, '/');
+	}
+	buf_add(out, session_name(row));
+}
+
+static void add_row(struct buf *out, const struct table *table, const struct session_row *row)
+{
+	const struct tally *tally = &row->tally;
+	int64_t start = tally->start != TIME_NONE ? tally->start : row->opened;
+	struct buf name = {0};
+
+	add_name(&name, table, row);
+	buf_printf(out, "@%-6" PRIu64 " ", row->id);
+	/* A script that reads the list needs whole names. */
+	text_pad(out, buf_slice(&name),
+		 output_is_terminal()
+			 ? table->name_cells
+			 : MAX(table->name_cells, text_cells(buf_slice(&name), SIZE_MAX - 1)));
+	buf_printf(out, "  %-20s %6" PRIu64 " %5" PRIu64,
+		   time_local(start, "%Y-%m-%d %H:%M %Z").text, tally->steps, tally->tool_calls);
+	output_colour(out, tally->errors ? COLOUR_RED : COLOUR_NONE);
+	buf_printf(out, " %6" PRIu64, tally->errors);
+	output_colour(out, COLOUR_NONE);
+	if (!output_width() || output_width() >= 100)
+		buf_printf(out, " %7s  %s", text_rounded(tally->tokens_in + tally->tokens_out).text,
+			   adapter_name(row->format));
+	buf_add_byte(out, '\n');
+	buf_free(&name);
+}
+
+static void start_table(struct buf *out, struct table *table)
+{
+	bool wide = !output_width() || output_width() >= 100;
+	size_t fixed = wide ? 74 : 49;
+	struct buf name = {0};
+
+	table->started = true;
+	table->name_cells = strlen("SESSION");
+	for (size_t i = 0; i < table->waiting.len; i++)
+		table->sandboxes |= !slice_is(table->waiting.items[i].sandbox, "local");
+	for (size_t i = 0; i < table->waiting.len; i++) {
+		name.len = 0;
+		add_name(&name, table, &table->waiting.items[i]);
+		table->name_cells =
+			MAX(table->name_cells, text_cells(buf_slice(&name), NAME_CELLS_MAX));
+	}
+	if (output_width() > fixed + 8)
+		table->name_cells = MIN(table->name_cells, output_width() - fixed);
+	output_colour(out, COLOUR_BOLD);
+	buf_printf(out, "%-7s %-*s  %-20s %6s %5s %6s%s", "ID", (int)table->name_cells, "SESSION",
+		   "STARTED", "STEPS", "CALLS", "ERRORS", wide ? "  TOKENS  FORMAT" : "");
+	output_colour(out, COLOUR_NONE);
+	buf_add_byte(out, '\n');
+	buf_free(&name);
+}
+
+static void print_waiting(struct buf *out, struct table *table, bool json)
+{
+	if (!json && !table->started && table->waiting.len)
+		start_table(out, table);
+	for (size_t i = 0; i < table->waiting.len; i++) {
+		if (json)
+			add_json(out, &table->waiting.items[i]);
+		else
+			add_row(out, table, &table->waiting.items[i]);
+	}
+	table->rows += table->waiting.len;
+	table->waiting.len = 0;
+	arena_reset(&table->arena);
+}
+
+/* One snapshot for each batch, so that none stays open while a pager waits. */
+static bool gather(struct reader *reader, struct table *table, uint64_t *after, struct err *err)
+{
+	struct session_row row = {0};
+	bool ok = catalog_begin(reader->catalog, err);
+
+	if (!ok)
+		return false;
+	for (size_t i = 0; ok && i < ROWS_MEASURED; i++) {
+		bool allowed = false;
+
+		ok = catalog_next(reader->catalog, *after, false, &table->arena, &row, err);
+		*after = row.id;
+		if (!ok || !row.id)
+			break;
+		ok = filter_allows_session(&reader->filter, reader->catalog, &row, &allowed, err);
+		if (allowed)
+			*LIST_PUSH(&table->waiting) = row;
+		progress_show("reading sessions", row.id, reader->catalog->store->head.size);
+	}
+	catalog_end(reader->catalog);
+	return ok;
+}
+
+static enum status run(struct call *call)
+{
+	bool json = call_flag(call, "json");
+	struct reader reader = {0};
+	struct table table = {0};
+	uint64_t after = 0;
+	struct err err;
+	bool ok = reader_open(&reader, call, &err);
+
+	while (ok && (ok = gather(&reader, &table, &after, &err))) {
+		if (table.waiting.len)
+			output_use_pager();
+		print_waiting(&reader.out, &table, json);
+		if (!output_flush(&reader.out) || !after)
+			break;
+	}
+	if (ok && !table.rows && !json)
+		say("no session %s", filter_is_set(&reader.filter)
+					     ? "matches the filters"
+					     : "is recorded yet; try `tracewax import FILE`");
+	free(table.waiting.items);
+	arena_free(&table.arena);
+	return reader_finish(&reader, ok, &err);
+}
+
+const struct command command_sessions = {
+	.name = "sessions",
+	.group = GROUP_READ,
+	.summary = "List the recorded sessions",
+	.description =
+		"Lists sessions in the order of their arrival. With filters, lists those that\n"
+		"have a step that passes them. The counts come from the index, which\n"
+		"`tracewax verify` checks.",
+	.examples = "tracewax sessions --from 7d --tool Bash\n"
+		    "tracewax sessions --json | jq 'select(.errors > 0)'",
+	.options = (const struct option[]){OPTION_JSON, {0}},
+	.filters = true,
+	.run = run,
+};

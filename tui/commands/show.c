@@ -1,0 +1,104 @@
+#include "tui/cli/commands.h"
+#include "tui/cli/print_steps.h"
+#include "tui/cli/reading.h"
+
+/* In the order of the log, each record once, however many steps it makes. */
+static void print_raw(struct reader *reader, const struct timeline *timeline, uint64_t only)
+{
+	struct map wanted = {0};
+
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		const struct step *step = &timeline->steps.items[i];
+
+		if (step->record && (!only || only == step->number) &&
+		    filter_allows_step(&reader->filter, step))
+			map_put(&wanted, map_key(&step->record->seq));
+	}
+	for (size_t i = 0; i < timeline->records.len && output_flush(&reader->out); i++) {
+		const struct record *record = &timeline->records.items[i].record;
+		bool everything = !only && !filter_needs_steps(&reader->filter);
+
+		if (record->kind != RECORD_EVENT || record->erased ||
+		    (!everything && !map_find(&wanted, map_key(&record->seq))))
+			continue;
+		if (output_is_terminal())
+			output_logged(&reader->out, record->payload, COLOUR_NONE);
+		else
+			buf_add(&reader->out, record->payload);
+		buf_add_byte(&reader->out, '\n');
+	}
+	map_free(&wanted);
+}
+
+static enum step_form form_of(const struct call *call, uint64_t only)
+{
+	if (call_flag(call, "json"))
+		return FORM_JSON;
+	if (call_flag(call, "brief"))
+		return FORM_ROW;
+	return only || call_flag(call, "full") ? FORM_FULL : FORM_CONTENT;
+}
+
+static void print_steps(struct reader *reader, const struct timeline *timeline, uint64_t only,
+			enum step_form form)
+{
+	if (form != FORM_JSON)
+		print_session_heading(&reader->out, timeline);
+	for (size_t i = 0; i < timeline->steps.len && output_flush(&reader->out); i++) {
+		const struct step *step = &timeline->steps.items[i];
+
+		if ((!only || only == step->number) && filter_allows_step(&reader->filter, step))
+			print_step(&reader->out, timeline, step, form);
+	}
+}
+
+static enum status run(struct call *call)
+{
+	struct reader reader = {0};
+	struct timeline timeline = {0};
+	const char *session = call->args.len ? call->args.items[0] : call_value(call, "session");
+	uint64_t only = 0;
+	struct err err;
+	bool ok = (session || err_set(&err, ERR_USAGE,
+				      "show needs a SESSION; `tracewax sessions` lists them")) &&
+		  (call_flag(call, "raw") + call_flag(call, "json") < 2 ||
+		   err_set(&err, ERR_USAGE, "give --raw or --json, not both")) &&
+		  reader_open(&reader, call, &err) &&
+		  reader_load(&reader, session, &timeline, &only, &err);
+
+	if (ok && filter_allows_row(&reader.filter, &timeline.row)) {
+		output_use_pager();
+		if (call_flag(call, "raw"))
+			print_raw(&reader, &timeline, only);
+		else
+			print_steps(&reader, &timeline, only, form_of(call, only));
+	}
+	timeline_free(&timeline);
+	return reader_finish(&reader, ok, &err);
+}
+
+const struct command command_show = {
+	.name = "show",
+	.group = GROUP_READ,
+	.summary = "Print a session's steps",
+	.usage = "SESSION[:STEP]",
+	.description =
+		"Prints a session, or one step with its record and hash. Every block is checked\n"
+		"against the signed head first; a step that fails is marked, and the exit\n"
+		"status is 1. SESSION is a name, SANDBOX/NAME, @ID or a unique prefix.",
+	.examples = "tracewax show ef958 --brief\n"
+		    "tracewax show run-7:12\n"
+		    "tracewax show run-7 --kind tool_call --json",
+	.options =
+		(const struct option[]){
+			{.name = "brief", .help = "One line a step"},
+			{.name = "full",
+			 .help = "With bookkeeping steps whole, and each record and hash"},
+			{.name = "raw", .help = "The stored bytes, a record a line"},
+			OPTION_JSON,
+			{0},
+		},
+	.max_args = 1,
+	.filters = true,
+	.run = run,
+};

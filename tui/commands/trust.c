@@ -1,0 +1,105 @@
+#include "tui/cli/commands.h"
+#include "tui/cli/reading.h"
+
+static enum status accept(const struct call *call, const char *path)
+{
+	struct anchors given = {0};
+	struct store *store = NULL;
+	struct pin old = {0};
+	struct err ignored;
+	struct err err;
+	bool ok = anchors_add_trust_file(&given, path, &err) &&
+		  store_open(call->log, &store, &err) && store_begin(store, &err);
+	const struct trust *trust = ok ? &given.identities.items[0].trust : NULL;
+	enum status status = STATUS_DONE;
+
+	if (ok && !trust_equal(trust, &store->trust)) {
+		say("%s is the identity of another log than that in %s; nothing was pinned", path,
+		    call->log);
+		status = STATUS_NO;
+	} else if (ok && pin_load(call->log, &old, &ignored) && old.found &&
+		   trust_equal(&old.trust, trust)) {
+		/* Pinning afresh would forgive a rollback. */
+		say("that identity is pinned for %s already", call->log);
+	} else if (ok) {
+		ok = (!store->head_fault.kind ||
+		      err_set(&err, ERR_DAMAGED, "%s", store->head_fault.text)) &&
+		     pin_replace(call->log, trust, buf_slice(&store->head_bytes), &err);
+		if (ok)
+			say("pinned %s for %s, with its %" PRIu64 " records as they are now",
+			    vkey_label(&trust->identity).text, call->log, store->head.size);
+	}
+	pin_free(&old);
+	store_close(store);
+	anchors_free(&given);
+	return ok ? status : fail(&err);
+}
+
+static enum status forget(const struct call *call)
+{
+	struct err err;
+
+	if (!pin_forget(call->log, &err))
+		return fail(&err);
+	say("forgot the pin for %s", call->log);
+	return STATUS_DONE;
+}
+
+static void add_json(struct buf *out, const struct trust *trust)
+{
+	struct buf key = {0};
+
+	vkey_format(&trust->identity, &key);
+	buf_add_byte(out, '{');
+	json_put_string(out, "origin", slice_str(trust->identity.name));
+	json_put_string(out, "identity", buf_slice(&key));
+	json_put_string(out, "genesis", slice_str(hash_base64(trust->genesis).text));
+	buf_add_str(out, "}\n");
+	buf_free(&key);
+}
+
+static enum status run(struct call *call)
+{
+	struct reader reader = {0};
+	struct err err;
+
+	if (call_flag(call, "accept") && call_flag(call, "forget")) {
+		say("give --accept or --forget, not both");
+		return STATUS_TROUBLE;
+	}
+	if (call_flag(call, "accept"))
+		return accept(call, call_value(call, "accept"));
+	if (call_flag(call, "forget"))
+		return forget(call);
+	bool ok = reader_open(&reader, call, &err);
+	const struct store *store = ok ? reader.catalog->store : NULL;
+
+	if (ok && store->genesis_fault.kind)
+		ok = err_set(&err, ERR_DAMAGED, "the log's keys cannot be read");
+	else if (ok && call_flag(call, "json"))
+		add_json(&reader.out, &store->trust);
+	else if (ok)
+		trust_format(&store->trust, &reader.out);
+	output_flush_lines(&reader.out);
+	return reader_finish(&reader, ok, &err);
+}
+
+const struct command command_trust = {
+	.name = "trust",
+	.group = GROUP_PROVE,
+	.summary = "Print the log's public identity, or manage its pin",
+	.description = "Prints the log's origin, verifier key and first record's hash. Keep that\n"
+		       "elsewhere, and give it to `verify --trust`. It holds no secret.",
+	.examples = "tracewax trust > agents.trust\n"
+		    "tracewax trust --log /mnt/copy --accept agents.trust",
+	.options =
+		(const struct option[]){
+			{.name = "accept",
+			 .value = "FILE",
+			 .help = "Pin that identity, and the log as it is now"},
+			{.name = "forget", .help = "Remove this user's pin for the log"},
+			OPTION_JSON,
+			{0},
+		},
+	.run = run,
+};

@@ -1,0 +1,25 @@
+#include "replay/audit/audit.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/verifying.h"
+
+static enum status run(struct call *call)
+{
+	return verify_and_report(call, audit_log);
+}
+
+const struct command command_verify = {
+	.name = "verify",
+	.group = GROUP_PROVE,
+	.summary = "Check that the log is what was signed",
+	.usage = "[DIR]",
+	.description =
+		"Checks every record, hash, signature and index row, and says against what.\n\n"
+		"Exits 0 if the log is intact and both its identity and a checkpoint are known\n"
+		"from outside it: from this user's pin, or from the files given. Exits 3 if it\n"
+		"is consistent but nothing vouches for it, and 1 if it was tampered with.",
+	.examples = "tracewax verify\n"
+		    "tracewax verify --log ./copy --trust log.trust --checkpoint monday.checkpoint",
+	.options = verify_options,
+	.max_args = 1,
+	.run = run,
+};
