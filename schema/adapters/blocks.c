@@ -1,5 +1,14 @@
 #include "schema/adapters/blocks.h"
 
+struct json blocks_text(struct json part)
+{
+	struct json text = json_type(part) == JSON_STRING ? part : json_get(part, "text");
+
+	if (!text.len && json_is(json_get(part, "type"), "text"))
+		text = json_get(part, "content");
+	return json_type(text) == JSON_STRING ? text : (struct json){0};
+}
+
 struct json blocks_join_text(struct reading *reading, struct json content)
 {
 	struct buf joined = {0};
@@ -7,9 +16,9 @@ struct json blocks_join_text(struct reading *reading, struct json content)
 	if (reading->counting || json_type(content) != JSON_ARRAY)
 		return content;
 	JSON_EACH (part, content) {
-		struct json text = json_get(part.value, "text");
+		struct json text = blocks_text(part.value);
 
-		if (json_type(text) != JSON_STRING) {
+		if (!text.len) {
 			buf_free(&joined);
 			return content;
 		}

@@ -1,0 +1,74 @@
+#include "schema/adapters/members.h"
+
+void members_pick(struct json object, const struct member_place *places)
+{
+	for (const struct member_place *at = places; at->key; at++)
+		*at->place = (struct json){0};
+	if (json_type(object) != JSON_OBJECT)
+		return;
+	JSON_EACH (item, object)
+		for (const struct member_place *at = places; at->key; at++)
+			if (json_is(item.key, at->key))
+				*at->place = item.value;
+}
+
+static struct json finish_object(struct reading *reading, struct buf *object)
+{
+	if (object->len == 1) {
+		buf_free(object);
+		return (struct json){0};
+	}
+	buf_add_byte(object, '}');
+	return json_adopt(reading->arena, object);
+}
+
+struct json members_object(struct reading *reading, const struct member_value *values)
+{
+	struct buf object = {0};
+
+	if (reading->counting)
+		return (struct json){0};
+	buf_add_byte(&object, '{');
+	for (; values->key; values++) {
+		if (!json_given(values->value))
+			continue;
+		json_put_key(&object, values->key);
+		buf_add(&object, json_raw(values->value));
+	}
+	return finish_object(reading, &object);
+}
+
+struct json members_except(struct reading *reading, struct json object, const char *const *keys)
+{
+	struct buf rest = {0};
+
+	if (reading->counting || json_type(object) != JSON_OBJECT)
+		return (struct json){0};
+	buf_add_byte(&rest, '{');
+	JSON_EACH (item, object) {
+		const char *const *key = keys;
+
+		while (*key && !json_is(item.key, *key))
+			key++;
+		if (!*key && members_filled(item.value))
+			json_copy_member(&rest, item.key, item.value);
+	}
+	return finish_object(reading, &rest);
+}
+
+bool members_filled(struct json value)
+{
+	enum json_type type = json_type(value);
+
+	if (type < JSON_STRING)
+		return json_given(value);
+	struct slice inside = slice_of(value.ptr + 1, value.len - 2);
+
+	return (type == JSON_STRING ? inside : slice_trim(inside)).len > 0;
+}
+
+void members_time(struct reading *reading, struct json value, struct event *event)
+{
+	if (members_filled(value) && !time_parse(json_text(value, reading->arena), &event->time))
+		event->caveat = JSON_WORD("time not understood");
+}
