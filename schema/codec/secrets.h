@@ -1,0 +1,33 @@
+/*
+ * Finds secrets by their shape or by the name they are assigned to, and masks them. It takes time
+ * linear in the input, and prefers a miss to a false alarm: what it leaves may still be secret.
+ */
+#pragma once
+
+#include "schema/codec/json.h"
+
+struct secret {
+	size_t at, len;
+	const char *kind; /* "aws-access-key", "private-key", "password"... */
+};
+
+/* The first secret that starts at or after `from` in decoded text. */
+bool secret_find(struct slice text, size_t from, struct secret *ret);
+/* The kind of secret that `value` is when a member called `name` holds it, or NULL. */
+const char *secret_named(struct slice name, struct slice value);
+/* Append "[masked KIND]", which needs no escape in JSON and is never found as a secret. */
+void secret_add_mask(struct buf *out, const char *kind);
+
+/*
+ * Each of these appends its input with a mask in place of every secret, changes no other byte,
+ * and gives the number of masks.
+ */
+size_t secrets_mask(struct buf *out, struct slice text);
+/* Looks through escapes and at members' names; JSON stays valid. Other bytes are taken as text. */
+size_t secrets_mask_json(struct buf *out, struct slice json);
+/* For server-sent events or JSON lines. Also masks a secret that is split over several deltas. */
+size_t secrets_mask_stream(struct buf *out, struct slice stream);
+
+/* The input itself if it holds no secret, and otherwise a masked copy in `arena`. */
+struct slice secrets_hide(struct slice text, struct arena *arena);
+struct json secrets_hide_json(struct json value, struct arena *arena);

@@ -1,0 +1,134 @@
+#include "schema/codec/secrets.h"
+#include "tests/unit/unit.h"
+
+/* In two parts, so that no scanner of repositories takes these for real keys. */
+#define AWS \
+	"AKIA" \
+	"Q7R2M4X9T1B5K8ZD"
+#define GITHUB \
+	"ghp_" \
+	"a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+#define PEM(newline) \
+	"-----BEGIN RSA PRIV" \
+	"ATE KEY-----" newline "MIIEowIBAAKCAQEAu1SU1LfVLPHCozMxH2Mo" newline \
+	"4lgOEePzNm0t==" newline "-----END RSA PRIVATE KEY-----"
+
+typedef size_t masker_fn(struct buf *out, struct slice text);
+
+static void check(masker_fn *mask, const char *text, const char *expected)
+{
+	struct buf once = {0};
+	struct buf twice = {0};
+
+	assert_int_equal(mask(&once, slice_str(text)) > 0, strcmp(text, expected) != 0);
+	assert_string_equal(buf_str(&once), expected);
+	assert_int_equal(mask(&twice, buf_slice(&once)), 0);
+	buf_free(&once);
+	buf_free(&twice);
+}
+
+CASE(masks_each_kind_in_text)
+{
+	static const char *const cases[][2] = {
+		{"id " AWS ".", "id [masked aws-access-key]."},
+		{"GH_TOKEN=" GITHUB "\n", "GH_TOKEN=[masked github-token]\n"},
+		{"a\\n" GITHUB, "a\\n[masked github-token]"},
+		{"x " PEM("\n") " y", "x [masked private-key] y"},
+		{"postgres://app:s3cr3t@db/x", "postgres://app:[masked password]@db/x"},
+		{"Authorization: Bearer 8f3a9c1d7e5b2a4c6d",
+		 "Authorization: Bearer [masked bearer-token]"},
+		{"Basic YWxhZGRpbjpvcGVuc2VzYW1l", "Basic [masked password]"},
+		{"DB_PASSWORD=correcthorse", "DB_PASSWORD=[masked password]"},
+		{"password: 'hunter22'", "password: '[masked password]'"},
+		{"?api_key=9d8c7b6a5f4e3d&x=1", "?api_key=[masked key]&x=1"},
+		{"login --token 9d8c7b6a5f4e3d now", "login --token [masked token] now"},
+		{"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxMjMifQ.c2lnbmF0dXJlMTIz.", "[masked jwt]."},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		check(secrets_mask, cases[i][0], cases[i][1]);
+}
+
+CASE(leaves_code_and_placeholders_alone)
+{
+	static const char *const cases[] = {
+		"password = request.form['password']",
+		"token = get_token(user1)",
+		"API_KEY=${API_KEY}",
+		"API_KEY=your-key-here-123456",
+		"password: string",
+		"\"password\": \"must be 8 characters\"",
+		"next_page_token=9d8c7b6a5f4e3d",
+		"task-runner-for-the-new-build-2024 sk-learn-is-a-python-library",
+		"https://user:password@example.com http://localhost:8080/a@b",
+		"the bearer of internationalisation",
+		"-----BEGIN PRIVATE KEY-----\n...\n-----END PRIVATE KEY-----",
+		"eyJuYW1lIjoianVzdCBzb21lIEpTT04gaW4gYmFzZTY0IiwibiI6MX0",
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		check(secrets_mask, cases[i], cases[i]);
+}
+
+CASE(masks_inside_json_and_changes_nothing_else)
+{
+	static const char *const cases[][2] = {
+		{"{\"a\": \"\\ud83d\\ude00\\ud83d\\u00e9\\n" AWS "\\n\", \"n\": 1.50}",
+		 "{\"a\": \"\\ud83d\\ude00\\ud83d\\u00e9\\n[masked aws-access-key]\\n\", \"n\": 1.50}"},
+		{"[\"\\u0041KIAQ7R2M4X9T1B5K8Z\\u0044\"]", "[\"[masked aws-access-key]\"]"},
+		{"{\"password\" : \"a\\\"b1cdef\"}", "{\"password\" : \"[masked password]\"}"},
+		{"\"{\\\"password\\\":\\\"hunter22\\\"}\"",
+		 "\"{\\\"password\\\":\\\"[masked password]\\\"}\""},
+		{"{\"k\":\"" PEM("\\n") "\"}", "{\"k\":\"[masked private-key]\"}"},
+		{"{\"key\":\"db.password\",\"value\":{\"stringValue\":\"hunter22\"}}",
+		 "{\"key\":\"db.password\",\"value\":{\"stringValue\":\"[masked password]\"}}"},
+		{"{\"password\":12345678}", "{\"password\":12345678}"},
+		{"{\"torn\":\"" AWS, "{\"torn\":\"[masked aws-access-key]"},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++)
+		check(secrets_mask_json, cases[i][0], cases[i][1]);
+}
+
+CASE(masks_a_secret_split_over_deltas)
+{
+	check(secrets_mask_stream,
+	      "data: {\"text\":\"use AKIAQ7R2\"}\r\n\r\n: ping\ndata: {\"text\":\"M4X9T1B5K8ZD ok\"}\n\n",
+	      "data: {\"text\":\"use [masked aws-access-key]\"}\r\n\r\n: ping\n"
+	      "data: {\"text\":\"[masked aws-access-key] ok\"}\n\n");
+}
+
+CASE(any_masked_json_is_still_json)
+{
+	static const char *const parts[] = {
+		AWS,	   "password=", "\\\"",	   "\\\\",
+		"\\n",	   "hunter22",	"\\u00e9", "\\ud83d",
+		" ",	   "://a:",	"@",	   "\",\"",
+		"Bearer ", PEM("\\n"),	"\\ude00", "-----BEGIN PRIVATE KEY-----",
+	};
+	uint64_t seed = 1;
+	size_t masks = 0;
+
+	for (size_t round = 0; round < 5000; round++) {
+		struct buf text = {0};
+		struct buf masked = {0};
+		struct json value;
+		struct err err;
+
+		buf_add_str(&text, "[\"");
+		for (size_t i = 0; i < 12; i++)
+			buf_add_str(&text, parts[next_random(&seed) % COUNT_OF(parts)]);
+		buf_add_str(&text, "\"]");
+		masks += secrets_mask_json(&masked, buf_slice(&text));
+		assert_ok(json_parse(buf_slice(&masked), &value, &err));
+		buf_free(&text);
+		buf_free(&masked);
+	}
+	assert_true(masks > 1000);
+}
+
+RUN_CASES(cmocka_unit_test(masks_each_kind_in_text),
+	  cmocka_unit_test(leaves_code_and_placeholders_alone),
+	  cmocka_unit_test(masks_inside_json_and_changes_nothing_else),
+	  cmocka_unit_test(masks_a_secret_split_over_deltas),
+	  cmocka_unit_test(any_masked_json_is_still_json))
