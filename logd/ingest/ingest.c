@@ -167,7 +167,8 @@ static void take_piece(struct splitter *splitter, struct slice payload, struct s
 bool ingest_record(struct ingest *ingest, struct slice payload, uint64_t line, struct err *err)
 {
 	struct cutting cutting = {ingest, err, true};
-	struct splitter splitter = {take_piece, ingest->fallback_session, &cutting};
+	struct splitter splitter = {
+		.take = take_piece, .file_name = ingest->fallback_session, .context = &cutting};
 	struct err fault;
 
 	if (!ingest->adapter->split)

@@ -29,7 +29,16 @@ struct ingest {
 	uint8_t flags;
 	/* Optional: hears of each line that is unparsed, conflicting or refused. */
 	void (*notice)(void *context, uint64_t line, const char *text);
+	/* Optional: may replace a record's bytes, until its next call. Gives flags to add. */
+	uint8_t (*rewrite)(void *context, struct slice *payload);
+	/* Optional: hears of the record that holds each payload, new or duplicate. */
+	void (*filed)(void *context, uint64_t seq);
 	void *context;
+	/*
+	 * Optional, for live input: the sender's key for it, below 2^62. Line N gets the place
+	 * `retry_key + N`, so that the same input sent again counts once even without ids.
+	 */
+	uint64_t retry_key;
 
 	struct ingest_counts counts;
 	uint64_t last_seq; /* the record that holds the latest payload, new or not */

@@ -39,6 +39,15 @@ const struct adapter *adapter_detect(struct json value)
 	return best;
 }
 
+const struct adapter *adapter_detect_line(struct slice line)
+{
+	const struct adapter *const *at = adapters;
+
+	while (*at && !((*at)->detect_line && (*at)->detect_line(line)))
+		at++;
+	return *at;
+}
+
 const char *adapter_name(uint16_t number)
 {
 	const struct adapter *adapter = adapter_by_number(number);

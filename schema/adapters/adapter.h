@@ -9,6 +9,9 @@
 #include "schema/event/event.h"
 #include "schema/proof/record.h"
 
+/* A guess gives way to whatever a later value of the same input is recognised as. */
+#define VAGUENESS_GUESS 1000
+
 /* Where a payload belongs. Either may be missing. */
 struct filing {
 	struct json session;
@@ -26,10 +29,28 @@ struct reading {
 	struct deriver *deriver;
 };
 
-/* Takes the records that an adapter cuts. `session`, unless empty, overrides the record's own. */
+/*
+ * Takes the records that an adapter cuts. Records that name no session are filed under the file's
+ * name, in a way that keeps two files of one name apart.
+ */
 struct splitter {
+	/* `session`, unless empty, overrides the record's own. */
 	void (*take)(struct splitter *splitter, struct slice payload, struct slice session);
-	struct slice file_name; /* for formats that name no session */
+
+	/*
+	 * For documents that hold a whole run, under a name that may not be unique. A run continues
+	 * the session of its name only if their steps agree. Steps given outside any run make one,
+	 * named after the file. An aside, such as totals, may change while the run grows; outside
+	 * any run it waits for the next.
+	 */
+	void (*begin_run)(struct splitter *splitter, struct slice name);
+	void (*take_step)(struct splitter *splitter, struct slice payload);
+	void (*take_aside)(struct splitter *splitter, struct slice payload);
+	void (*end_run)(struct splitter *splitter);
+
+	struct slice file_name;
+	struct slice file_stem; /* the same without its extensions */
+	struct buf *notes;	/* the adapter's own, from value to value of one input */
 	void *context;
 };
 
@@ -41,9 +62,16 @@ struct adapter {
 	bool stands_alone;
 	/* A file is one session, and a record that names none belongs to that of its neighbours. */
 	bool one_session;
+	/* Input that starts like a protobuf message is given whole, to `split`. */
+	bool takes_protobuf;
 
-	/* Optional: whether a JSON value from near the start of a file is in this format. */
+	/*
+	 * Optional: whether a JSON value from near the start of a file is in this format. The items
+	 * of an array that fills a file are given one by one, here and to `split` and `file`.
+	 */
 	bool (*detect)(struct json value);
+	/* Optional: the same for a line that is not JSON. */
+	bool (*detect_line)(struct slice line);
 	unsigned vagueness; /* of the adapters that say yes, the least vague wins */
 	/*
 	 * Optional: cut one value or request body into records. If it cannot, it fails before
@@ -53,6 +81,11 @@ struct adapter {
 	/* False, with the cause, if the payload is unreadable. It is stored all the same. */
 	bool (*file)(struct slice payload, struct arena *arena, struct filing *ret,
 		     struct err *err);
+	/*
+	 * Optional, for a record that names its session: the one that was forked from. If the next
+	 * record names that, it is a copy, and stays in the fork.
+	 */
+	struct json (*forked_from)(struct slice payload);
 
 	/*
 	 * Give one of these two. `read` streams: the payload lasts for the call only, and failure
@@ -76,6 +109,7 @@ extern const struct adapter *const adapters[];
 const struct adapter *adapter_by_name(struct slice name);
 const struct adapter *adapter_by_number(uint16_t number);
 const struct adapter *adapter_detect(struct json value);
+const struct adapter *adapter_detect_line(struct slice line);
 /* "unknown" for a format from a later release. */
 const char *adapter_name(uint16_t number);
 /* "events, claude-code" */
