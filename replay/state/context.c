@@ -1,0 +1,221 @@
+#include "replay/state/context.h"
+
+#include <stdlib.h>
+
+static void add_item(struct context *context, struct context_item item)
+{
+	*LIST_PUSH(&context->items) = item;
+	context->fresh += item.fresh;
+}
+
+static void add_tools(struct context *context, struct json tools)
+{
+	context->tools_basis = BASIS_RECORDED;
+	JSON_EACH (tool, tools) {
+		const struct json names[] = {json_path(tool.value, "function.name"),
+					     json_get(tool.value, "name"),
+					     json_get(tool.value, "type"), tool.value};
+		size_t i = 0;
+
+		while (!names[i].len)
+			i++;
+		*LIST_PUSH(&context->tools) = json_text(names[i], &context->arena);
+	}
+}
+
+/* The request that the step is from or answers, or else the last before it. */
+static const struct entry *request_of(const struct recording *recording,
+				      const struct timeline *timeline, size_t number)
+{
+	for (size_t at = number; recording->entries.len && at > 0; at--) {
+		const struct entry *entry =
+			recording_at(recording, timeline->steps.items[at - 1].event.record);
+
+		if (entry && (entry->kind == ENTRY_REQUEST || entry->kind == ENTRY_ANSWER))
+			return recording_find(recording, entry, ENTRY_REQUEST, entry->link);
+	}
+	return NULL;
+}
+
+/* Where a message comes twice, its last copies are the new ones. */
+static void mark_fresh(struct context *context, const struct entry *request)
+{
+	struct map fresh = {0};
+
+	JSON_EACH (part, request->body)
+		++*map_put(&fresh, json_raw(json_get(part.value, "new")));
+	for (size_t i = context->items.len; i-- > 0;) {
+		uint64_t *left = map_find(&fresh, json_raw(context->items.items[i].value));
+
+		if (left && *left) {
+			--*left;
+			context->items.items[i].fresh = true;
+			context->fresh++;
+		}
+	}
+	map_free(&fresh);
+}
+
+static void read_request(struct context *context, const struct recording *recording,
+			 const struct entry *request)
+{
+	struct json body;
+	struct err err;
+
+	if (!recording_body(recording, request, &context->request, &err) ||
+	    !json_parse(buf_slice(&context->request), &body, &err)) {
+		context->why = arena_printf(&context->arena,
+					    "incomplete: the request in record %" PRIu64 ": %s",
+					    request->record->seq, err.text);
+		return;
+	}
+	for (int conversation = 0; conversation < 2; conversation++) {
+		JSON_EACH (member, body) {
+			if (!request_key_is_prompt(member.key) ||
+			    request_key_is_conversation(member.key) != conversation)
+				continue;
+			if (!conversation || json_type(member.value) != JSON_ARRAY) {
+				add_item(context, (struct context_item){.key = member.key,
+									.value = member.value});
+				continue;
+			}
+			JSON_EACH (item, member.value)
+				add_item(context, (struct context_item){.key = member.key,
+									.value = item.value});
+		}
+	}
+	mark_fresh(context, request);
+	add_tools(context, json_get(body, "tools"));
+	bool remote = json_given(json_get(body, "previous_response_id")) ||
+		      json_given(json_get(body, "conversation"));
+
+	context->basis = BASIS_RECORDED;
+	context->why = arena_printf(
+		&context->arena, "the request in record %" PRIu64 "%s%s", request->record->seq,
+		remote ? "; the provider adds earlier turns that it keeps itself" : "",
+		request->record->flags & RECORD_MASKED ? "; secrets are masked" : "");
+}
+
+static bool is_compaction(const struct event *event)
+{
+	const struct json words[] = {event->name, json_get(event->extra, "type"),
+				     json_get(event->extra, "subtype")};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (json_is(words[i], "compact_boundary") || json_is(words[i], "compacted") ||
+		    json_is(words[i], "compaction"))
+			return true;
+	return false;
+}
+
+static bool is_lacking(const struct step *step)
+{
+	return step->event.kind >= EVENT_UNPARSED || step->proof == STEP_FAILED ||
+	       slice_find(json_raw(step->event.caveat), SLICE("incomplete")) != SLICE_NOT_FOUND;
+}
+
+struct history {
+	size_t turn, earlier_turn; /* the items before the model's last two turns */
+	bool deciding;
+	size_t compacted, lacking;
+};
+
+static void follow(struct context *context, const struct step *step, struct history *history)
+{
+	bool decision = step_is_decision(step);
+
+	if (!decision && !step_is_input(step)) {
+		if (is_compaction(&step->event)) {
+			*history = (struct history){.compacted = step->number};
+			context->items.len = 0;
+		}
+		return;
+	}
+	if (decision && !history->deciding) {
+		history->earlier_turn = history->turn;
+		history->turn = context->items.len;
+	}
+	history->deciding = decision;
+	if (step->event.kind != EVENT_DECISION || step->event.text.len)
+		add_item(context, (struct context_item){.step = step});
+}
+
+static void derive_items(struct context *context, const struct timeline *timeline, size_t number)
+{
+	struct slice agent = json_raw(timeline->steps.items[number - 1].event.agent);
+	struct history history = {0};
+	struct buf why = {0};
+
+	for (size_t i = 0; i < number; i++) {
+		const struct step *step = &timeline->steps.items[i];
+
+		if (slice_equal(json_raw(step->event.agent), agent))
+			follow(context, step, &history);
+		if (is_lacking(step))
+			history.lacking = step->number;
+	}
+	if (history.deciding)
+		context->items.len = history.turn;
+	for (size_t i = history.deciding ? history.earlier_turn : history.turn;
+	     i < context->items.len; i++, context->fresh++)
+		context->items.items[i].fresh = true;
+	if (context->why.len)
+		return;
+	if (history.lacking)
+		buf_printf(&why, "incomplete: step %zu is not whole; ", history.lacking);
+	buf_add_str(&why, context->items.len ? "from this agent's steps" : "no messages so far");
+	if (history.compacted)
+		buf_printf(&why, " since the compaction at step %zu", history.compacted);
+	buf_add_str(&why, "; the request itself was not recorded");
+	context->why = arena_adopt(&context->arena, &why);
+	context->basis = context->items.len && !history.lacking ? BASIS_DERIVED : BASIS_UNKNOWN;
+}
+
+static void derive_tools(struct context *context, const struct timeline *timeline, size_t number)
+{
+	struct map seen = {0};
+
+	for (size_t at = number; at > 0; at--) {
+		struct json tools = json_get(timeline->steps.items[at - 1].event.extra, "tools");
+
+		if (json_type(tools) == JSON_ARRAY) {
+			add_tools(context, tools);
+			context->tools_basis = BASIS_DERIVED;
+			return;
+		}
+	}
+	for (size_t i = 0; i < number; i++) {
+		const struct event *event = &timeline->steps.items[i].event;
+
+		if (event->kind == EVENT_TOOL_CALL && json_given(event->tool) &&
+		    !(*map_put(&seen, json_raw(event->tool)))++)
+			*LIST_PUSH(&context->tools) = json_text(event->tool, &context->arena);
+	}
+	map_free(&seen);
+}
+
+void context_at(struct context *context, const struct timeline *timeline, size_t number)
+{
+	struct recording recording = {0};
+
+	context_free(context);
+	timeline_recording(timeline, &recording);
+	const struct entry *request = request_of(&recording, timeline, number);
+
+	if (request)
+		read_request(context, &recording, request);
+	if (context->basis != BASIS_RECORDED) {
+		derive_items(context, timeline, number);
+		derive_tools(context, timeline, number);
+	}
+	recording_free(&recording);
+}
+
+void context_free(struct context *context)
+{
+	free(context->items.items);
+	free(context->tools.items);
+	buf_free(&context->request);
+	arena_free(&context->arena);
+	*context = (struct context){0};
+}

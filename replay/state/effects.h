@@ -1,0 +1,35 @@
+/* What a step does to files, going by the names and arguments that agents' tools have. */
+#pragma once
+
+#include "replay/session/timeline.h"
+
+enum effect_kind {
+	EFFECT_READ,   /* `text` is the whole file, as a tool showed it */
+	EFFECT_WRITE,  /* `text` is the whole file */
+	EFFECT_EDIT,   /* `text` replaces `old` */
+	EFFECT_HUNK,   /* the same for whole lines, after the hunk before it and after `anchor` */
+	EFFECT_INSERT, /* `text` goes after line `line` */
+	EFFECT_MOVE,   /* to the path `text` */
+	EFFECT_DELETE,
+	EFFECT_TOUCH, /* changed in a way that we cannot follow */
+	EFFECT_SHELL, /* a command that may have changed any file */
+};
+
+struct effect {
+	enum effect_kind kind;
+	struct slice path, old, text, anchor;
+	bool everywhere;
+	uint64_t line;
+};
+
+/* Start one as {0}. */
+struct effects {
+	LIST(struct effect) list;
+	struct arena arena;
+};
+
+/* What a call, or a file or process step, does if it succeeds. Replaces what `effects` held. */
+void effects_of(struct effects *effects, const struct step *step);
+/* Add those of a patch in the form "*** Begin Patch". False if the text holds none. */
+bool effects_of_patch(struct effects *effects, struct slice text);
+void effects_free(struct effects *effects);

@@ -1,0 +1,287 @@
+#include "replay/state/files.h"
+
+#include <stdlib.h>
+
+#include "replay/state/effects.h"
+
+/* A few bytes of edit can cost a whole file's length, or multiply it. */
+#define CONTENT_MAX (64 * MIB)
+#define WORK_MAX (1024 * MIB)
+#define GROWTH_MAX (128 * MIB)
+#define PATH_BYTES_MAX 4096
+
+struct tracker {
+	struct files *files;
+	struct map places;
+	size_t step, last; /* the step at hand, and the one asked for */
+	size_t shell;	   /* the latest command */
+	size_t cursor;	   /* where the last hunk ended */
+	size_t work, growth;
+};
+
+/* Makes "./a" and "a" one file. */
+static struct file_state *file_named(struct tracker *tracker, struct slice path)
+{
+	struct files *files = tracker->files;
+
+	path = slice_head(path, PATH_BYTES_MAX);
+	while (slice_skip(&path, SLICE("./")))
+		;
+	uint64_t *place = map_put(&tracker->places, path);
+
+	if (!*place) {
+		struct slice kept = arena_copy(&files->arena, path);
+
+		LIST_PUSH(&files->list)->path = kept;
+		*place = files->list.len;
+	}
+	return &files->list.items[*place - 1];
+}
+
+static void settle(struct tracker *tracker, struct file_state *file, enum basis basis,
+		   const char *what)
+{
+	file->basis = basis;
+	file->seen = tracker->step;
+	file->why = arena_printf(&tracker->files->arena, "%s at step %zu", what, tracker->step);
+}
+
+static void doubt_after_shell(struct tracker *tracker, struct file_state *file)
+{
+	if (file->basis == BASIS_UNKNOWN || tracker->shell <= file->seen)
+		return;
+	file->basis = BASIS_UNKNOWN;
+	file->why = arena_printf(&tracker->files->arena,
+				 "a command at step %zu may have changed it", tracker->shell);
+}
+
+static void begin_change(struct tracker *tracker, struct file_state *file)
+{
+	doubt_after_shell(tracker, file);
+	if (!file->changed && file->has_content) {
+		buf_set(&file->original, buf_slice(&file->content));
+		file->has_original = true;
+	}
+	if (file->changed != tracker->step) {
+		tracker->cursor = 0;
+		if (tracker->step == tracker->last)
+			buf_set(&file->before, buf_slice(&file->content));
+	}
+	file->changed = tracker->step;
+}
+
+static void set_content(struct file_state *file, struct slice text, bool deleted)
+{
+	buf_set(&file->content, text);
+	file->has_content = !deleted;
+	file->deleted = deleted;
+	file->edits.len = 0;
+}
+
+static size_t find_from(struct slice text, size_t from, struct slice needle)
+{
+	size_t at = slice_find(slice_from(text, from), needle);
+
+	return at == SLICE_NOT_FOUND || from > text.len ? SLICE_NOT_FOUND : from + at;
+}
+
+static size_t find_hunk(struct tracker *tracker, struct slice text, const struct effect *effect)
+{
+	size_t at = effect->anchor.len ? find_from(text, tracker->cursor, effect->anchor)
+				       : tracker->cursor;
+
+	if (!effect->old.len)
+		return text.len;
+	while (at != SLICE_NOT_FOUND && at > tracker->cursor && text.ptr[at - 1] != '\n')
+		at--;
+	for (; at != SLICE_NOT_FOUND && tracker->work <= WORK_MAX; at++) {
+		at = find_from(text, at, effect->old);
+		if (at == SLICE_NOT_FOUND || !at || text.ptr[at - 1] == '\n')
+			return at;
+		tracker->work += effect->old.len;
+	}
+	return SLICE_NOT_FOUND;
+}
+
+static size_t find_place(struct tracker *tracker, struct slice text, const struct effect *effect)
+{
+	struct slice rest = text;
+	struct slice line;
+
+	if (effect->kind == EFFECT_HUNK)
+		return find_hunk(tracker, text, effect);
+	if (effect->kind == EFFECT_EDIT)
+		return find_from(text, 0, effect->old);
+	for (uint64_t i = 0; i < effect->line; i++)
+		if (!slice_cut(&rest, '\n', &line))
+			return SLICE_NOT_FOUND;
+	return text.len - rest.len;
+}
+
+static bool splice(struct tracker *tracker, struct file_state *file, const struct effect *effect)
+{
+	struct slice text = buf_slice(&file->content);
+	struct buf edited = {0};
+	size_t done = 0;
+
+	tracker->work += text.len;
+	if (tracker->work > WORK_MAX || tracker->growth > GROWTH_MAX)
+		return false;
+	size_t at = find_place(tracker, text, effect);
+
+	if (at == SLICE_NOT_FOUND)
+		return false;
+	while (at != SLICE_NOT_FOUND && edited.len <= CONTENT_MAX) {
+		buf_add(&edited, slice_from(slice_head(text, at), done));
+		buf_add(&edited, effect->text);
+		if (effect->kind == EFFECT_INSERT && !slice_ends(effect->text, SLICE("\n")))
+			buf_add_byte(&edited, '\n');
+		done = at + effect->old.len;
+		at = effect->everywhere ? find_from(text, done, effect->old) : SLICE_NOT_FOUND;
+	}
+	tracker->cursor = effect->kind == EFFECT_HUNK ? edited.len : 0;
+	buf_add(&edited, slice_from(text, done));
+	tracker->growth += edited.len - MIN(edited.len, text.len);
+	buf_free(&file->content);
+	file->content = edited;
+	return edited.len <= CONTENT_MAX;
+}
+
+static void edit(struct tracker *tracker, struct file_state *file, const struct effect *effect)
+{
+	struct arena *arena = &tracker->files->arena;
+
+	if (effect->kind == EFFECT_EDIT && !effect->old.len) {
+		set_content(file, effect->text, false);
+		settle(tracker, file, BASIS_DERIVED, "made by an edit");
+	} else if (file->has_content && splice(tracker, file, effect)) {
+		if (file->basis != BASIS_UNKNOWN)
+			settle(tracker, file, BASIS_DERIVED, "by applying edits, the last");
+	} else {
+		if (file->has_content)
+			settle(tracker, file, BASIS_UNKNOWN, "we could not apply the edit");
+		else if (!file->edits.len)
+			settle(tracker, file, BASIS_UNKNOWN, "not seen whole before the edit");
+		buf_free(&file->content);
+		file->has_content = file->deleted = false;
+		*LIST_PUSH(&file->edits) =
+			(struct loose_edit){tracker->step, arena_copy(arena, effect->old),
+					    arena_copy(arena, effect->text)};
+	}
+}
+
+static void move(struct tracker *tracker, const struct effect *effect)
+{
+	size_t from = (size_t)(file_named(tracker, effect->path) - tracker->files->list.items);
+	struct file_state *target = file_named(tracker, effect->text);
+	struct file_state *source = &tracker->files->list.items[from];
+
+	if (source == target)
+		return;
+	begin_change(tracker, target);
+	buf_free(&target->content);
+	target->content = source->content;
+	target->has_content = source->has_content;
+	target->deleted = false;
+	settle(tracker, target, MIN(source->basis, BASIS_DERIVED), "moved here");
+	source->content = (struct buf){0};
+	set_content(source, (struct slice){0}, true);
+	settle(tracker, source, BASIS_RECORDED, "moved away");
+}
+
+/* Tools that number lines do not show whether the last one ends. */
+static bool agrees(struct slice known, struct slice shown)
+{
+	return slice_skip(&known, shown) && (!known.len || slice_is(known, "\n"));
+}
+
+static void take_read(struct tracker *tracker, struct file_state *file, struct slice text)
+{
+	doubt_after_shell(tracker, file);
+	if (!file->has_content || !agrees(buf_slice(&file->content), text))
+		set_content(file, text, false);
+	else if (file->basis != BASIS_UNKNOWN)
+		return;
+	settle(tracker, file, BASIS_DERIVED, "as a tool showed it");
+}
+
+static void apply(struct tracker *tracker, const struct effect *effect, bool answered)
+{
+	struct file_state *file = file_named(tracker, effect->path);
+
+	if (effect->kind == EFFECT_READ) {
+		take_read(tracker, file, effect->text);
+		return;
+	}
+	begin_change(tracker, file);
+	if (!answered) {
+		settle(tracker, file, BASIS_UNKNOWN, "no result says what became of the call");
+	} else if (effect->kind == EFFECT_WRITE || effect->kind == EFFECT_DELETE) {
+		set_content(file, effect->text, effect->kind == EFFECT_DELETE);
+		settle(tracker, file, BASIS_RECORDED, file->deleted ? "deleted" : "written whole");
+	} else if (effect->kind == EFFECT_MOVE) {
+		move(tracker, effect);
+	} else if (effect->kind == EFFECT_TOUCH) {
+		settle(tracker, file, BASIS_UNKNOWN, "changed in a way that we cannot follow");
+	} else {
+		edit(tracker, file, effect);
+	}
+}
+
+/* A call takes effect at its result. A command counts even if it fails. */
+static void follow(struct tracker *tracker, const struct step *step, struct effects *effects)
+{
+	bool is_call = step->event.kind == EVENT_TOOL_CALL;
+	const struct step *cause = step->event.kind == EVENT_TOOL_RESULT ? step->partner : step;
+
+	if (!cause || (is_call && step->partner) || (step->event.flags & EVENT_DENIED))
+		return;
+	effects_of(effects, cause);
+	tracker->step = step->number;
+	for (size_t i = 0; i < effects->list.len; i++) {
+		if (effects->list.items[i].kind == EFFECT_SHELL)
+			tracker->shell = step->number;
+		else if (!event_failed(&step->event))
+			apply(tracker, &effects->list.items[i], !is_call);
+	}
+}
+
+static void file_free(struct file_state *file)
+{
+	buf_free(&file->content);
+	buf_free(&file->original);
+	buf_free(&file->before);
+	free(file->edits.items);
+}
+
+void files_at(struct files *files, const struct timeline *timeline, size_t number)
+{
+	struct tracker tracker = {.files = files, .last = number};
+	struct effects effects = {0};
+	size_t kept = 0;
+
+	files_free(files);
+	for (size_t i = 0; i < number; i++)
+		follow(&tracker, &timeline->steps.items[i], &effects);
+	for (size_t i = 0; i < files->list.len; i++) {
+		struct file_state *file = &files->list.items[i];
+
+		doubt_after_shell(&tracker, file);
+		if (file->changed)
+			files->list.items[kept++] = *file;
+		else
+			file_free(file);
+	}
+	files->list.len = kept;
+	effects_free(&effects);
+	map_free(&tracker.places);
+}
+
+void files_free(struct files *files)
+{
+	for (size_t i = 0; i < files->list.len; i++)
+		file_free(&files->list.items[i]);
+	free(files->list.items);
+	arena_free(&files->arena);
+	*files = (struct files){0};
+}

@@ -1,0 +1,184 @@
+#include "replay/state/align.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/print_steps.h"
+#include "tui/cli/reading.h"
+
+#define NEARBY ((size_t)2)
+#define PIPED_CELLS 160
+
+static void put_side(struct buf *out, const char *key, const struct timeline *timeline,
+		     const struct step *step)
+{
+	json_put_key(out, key);
+	buf_add_str(out, step ? "{" : "null");
+	if (step) {
+		step_put_members(out, timeline, step);
+		buf_add_byte(out, '}');
+	}
+}
+
+static void print_json(struct buf *out, const struct timeline runs[static 2],
+		       const struct alignment *alignment, bool all)
+{
+	for (size_t i = 0; i < alignment->rows.len && output_flush(out); i++) {
+		const struct aligned_row *row = &alignment->rows.items[i];
+
+		if (row->cause == CAUSE_NONE && !all)
+			continue;
+		buf_add_byte(out, '{');
+		json_put_string(out, "cause", slice_str(row_cause_name(row->cause)));
+		put_side(out, "a", &runs[0], row->left);
+		put_side(out, "b", &runs[1], row->right);
+		buf_add_str(out, "}\n");
+	}
+}
+
+static void print_place(struct buf *out, const struct aligned_row *row)
+{
+	if (row->left && row->right)
+		buf_printf(out, "step %zu of A and step %zu of B", row->left->number,
+			   row->right->number);
+	else if (row->left)
+		buf_printf(out, "step %zu of A, which B lacks", row->left->number);
+	else if (row->right)
+		buf_printf(out, "step %zu of B, which A lacks", row->right->number);
+}
+
+static void print_parting(struct buf *out, const char *lead, const struct aligned_row *row)
+{
+	struct page page = {0};
+
+	output_colour(out, COLOUR_BOLD);
+	buf_printf(out, "%s at ", lead);
+	print_place(out, row);
+	buf_printf(out, ": %s", row_cause_text(row->cause));
+	output_colour(out, COLOUR_NONE);
+	buf_add_byte(out, '\n');
+	row_page(row, &page);
+	print_page(out, &page, 2);
+	buf_add_byte(out, '\n');
+	page_free(&page);
+}
+
+static void print_side(struct buf *out, const struct step *step, size_t cells, bool pad)
+{
+	struct buf text = {0};
+
+	if (step) {
+		buf_printf(&text, "%4zu %-9s ", step->number, step_label(step));
+		step_summary(step, &text);
+	}
+	if (pad)
+		text_pad(out, buf_slice(&text), cells);
+	else
+		text_clip(out, buf_slice(&text), cells);
+	buf_free(&text);
+}
+
+static bool is_near_change(const struct alignment *alignment, size_t at)
+{
+	for (size_t i = at - MIN(at, NEARBY); i <= at + NEARBY && i < alignment->rows.len; i++)
+		if (alignment->rows.items[i].cause != CAUSE_NONE)
+			return true;
+	return false;
+}
+
+static void print_rows(struct buf *out, const struct alignment *alignment, bool all)
+{
+	size_t cells = (MAX(output_width() ? output_width() : PIPED_CELLS, 44) - 4) / 2;
+	size_t hidden = 0;
+
+	for (size_t i = 0; i <= alignment->rows.len && output_flush(out); i++) {
+		if (i < alignment->rows.len && !all && !is_near_change(alignment, i)) {
+			hidden++;
+			continue;
+		}
+		if (hidden)
+			buf_printf(out, "       (%zu step%s the same)\n", hidden, plural(hidden));
+		hidden = 0;
+		if (i == alignment->rows.len)
+			break;
+		const struct aligned_row *row = &alignment->rows.items[i];
+		enum colour one_sided = row->left ? COLOUR_RED : COLOUR_GREEN;
+
+		if (row->cause != CAUSE_NONE)
+			output_colour(out, row->left && row->right ? COLOUR_YELLOW : one_sided);
+		buf_printf(out, "%c ", row_mark(row));
+		print_side(out, row->left, cells, row->right != NULL);
+		buf_add_str(out, row->right ? " " : "");
+		print_side(out, row->right, cells, false);
+		output_colour(out, COLOUR_NONE);
+		buf_add_byte(out, '\n');
+	}
+}
+
+static void print_text(struct buf *out, const struct timeline runs[static 2],
+		       const struct alignment *alignment, bool all)
+{
+	for (size_t i = 0; i < 2; i++) {
+		buf_printf(out, "%s  ", i ? "B" : "A");
+		output_logged(out, session_name(&runs[i].row), COLOUR_BOLD);
+		buf_printf(out, "  @%" PRIu64 ", %zu step%s\n", runs[i].row.id, runs[i].steps.len,
+			   plural(runs[i].steps.len));
+	}
+	buf_printf(out, "%zu the same, %zu changed, %zu only in A, %zu only in B\n\n",
+		   alignment->same, alignment->changed, alignment->only_left,
+		   alignment->only_right);
+	if (alignment->first == alignment->rows.len)
+		buf_add_str(out, "The runs are the same, apart from ids, times and bookkeeping.\n");
+	else
+		print_parting(out, "They part", &alignment->rows.items[alignment->first]);
+	if (alignment->first_call < alignment->rows.len && alignment->first_call > alignment->first)
+		print_parting(out, "Their calls first differ",
+			      &alignment->rows.items[alignment->first_call]);
+	if (all || alignment->first < alignment->rows.len)
+		print_rows(out, alignment, all);
+}
+
+static enum status run(struct call *call)
+{
+	struct reader reader = {0};
+	struct timeline runs[2] = {0};
+	struct alignment alignment = {0};
+	struct err err;
+	bool ok = reader_open(&reader, call, &err) &&
+		  reader_load(&reader, call->args.items[0], &runs[0], NULL, &err) &&
+		  reader_load(&reader, call->args.items[1], &runs[1], NULL, &err);
+
+	if (ok) {
+		align_runs(&alignment, &runs[0], &runs[1]);
+		output_use_pager();
+		(call_flag(call, "json") ? print_json : print_text)(&reader.out, runs, &alignment,
+								    call_flag(call, "all"));
+	}
+	bool differ = alignment.first < alignment.rows.len;
+	enum status status = reader_finish(&reader, ok, &err);
+
+	alignment_free(&alignment);
+	timeline_free(&runs[0]);
+	timeline_free(&runs[1]);
+	return status == STATUS_DONE && differ ? STATUS_NO : status;
+}
+
+const struct command command_diff = {
+	.name = "diff",
+	.group = GROUP_READ,
+	.summary = "Show where two runs part",
+	.usage = "A B",
+	.description =
+		"Aligns two sessions of any format, so that an inserted step shifts nothing,\n"
+		"and says whether the model's input differed or it decided otherwise on the\n"
+		"same input. Ids, times and bookkeeping do not count, and calls made together\n"
+		"are compared as a set. The exit status is 1 if the runs differ.",
+	.examples = "tracewax diff good-run bad-run\n"
+		    "tracewax diff @12 @340 --json",
+	.options =
+		(const struct option[]){
+			{.name = "all", .help = "Also list the steps that are the same"},
+			OPTION_JSON,
+			{0},
+		},
+	.min_args = 2,
+	.max_args = 2,
+	.run = run,
+};
