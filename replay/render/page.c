@@ -9,11 +9,17 @@ void page_add(struct page *page, enum line_style style, unsigned indent, struct 
 	if (page->full)
 		return;
 	page->full = page->lines.len == PAGE_LINES_MAX;
-	*LIST_PUSH(&page->lines) =
-		page->full ? (struct
-			      line){LINE_ASIDE, 0,
-				    SLICE("(too many lines; `tracewax show --raw` has the rest)")}
-			   : (struct line){style, indent, text};
+	if (page->full) {
+		style = LINE_ASIDE;
+		text = SLICE("(too many lines; `tracewax show --raw` has the rest)");
+	}
+	*LIST_PUSH(&page->lines) = (struct line){.style = style, .indent = indent, .text = text};
+}
+
+void page_tone(struct page *page, enum step_tone tone)
+{
+	if (page->lines.len && !page->full)
+		page->lines.items[page->lines.len - 1].tone = tone;
 }
 
 static struct slice spaced_out(struct page *page, char mark, struct slice line)

@@ -6,6 +6,17 @@
 
 #include "schema/base/arena.h"
 
+/* What a view colours a step by. Its label or its flags always say the same in words. */
+enum step_tone {
+	TONE_PLAIN,
+	TONE_USER,
+	TONE_MODEL,
+	TONE_TOOL,
+	TONE_QUIET,
+	TONE_WARNING,
+	TONE_FAILURE,
+};
+
 enum line_style {
 	LINE_HEADING, /* our own words; the rest are content, and go behind a gutter */
 	LINE_FACT,    /* "name: value" about the step */
@@ -19,7 +30,8 @@ enum line_style {
 struct line {
 	enum line_style style;
 	unsigned indent;
-	struct slice text; /* holds no newline */
+	struct slice text;   /* holds no newline */
+	enum step_tone tone; /* TONE_PLAIN leaves the colour to `style` */
 };
 
 /* Start one as {0}. Lines may point into what they were made from. */
@@ -38,4 +50,6 @@ void page_add_text(struct page *page, enum line_style style, unsigned indent, ch
 		   struct slice text);
 PRINTF_LIKE(3, 4)
 void page_printf(struct page *page, enum line_style style, const char *format, ...);
+/* Colour the line that was added last. */
+void page_tone(struct page *page, enum step_tone tone);
 void page_free(struct page *page);

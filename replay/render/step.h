@@ -4,17 +4,6 @@
 #include "replay/render/page.h"
 #include "replay/session/timeline.h"
 
-/* What a view colours a step by. Its label or its flags always say the same in words. */
-enum step_tone {
-	TONE_PLAIN,
-	TONE_USER,
-	TONE_MODEL,
-	TONE_TOOL,
-	TONE_QUIET,
-	TONE_WARNING,
-	TONE_FAILURE,
-};
-
 enum step_tone step_tone(const struct step *step);
 /* Our own word for what it is, of at most 9 letters: "user", "call", "result". */
 const char *step_label(const struct step *step);

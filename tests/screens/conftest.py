@@ -1,0 +1,13 @@
+import contextlib
+
+import pytest
+
+
+@pytest.fixture
+def ui(tw):
+    """ui("tui", "s") opens a terminal, which is closed after the test."""
+    from screens.terminal import Terminal
+    with contextlib.ExitStack() as stack:
+        def start(*args, user=tw, **options):
+            return stack.enter_context(contextlib.closing(Terminal(user, *args, **options)))
+        yield start

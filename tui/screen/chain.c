@@ -1,0 +1,265 @@
+/* Verification as it runs: the verdict, then a row for each block, and where the chain breaks. */
+#include "tui/screen/views.h"
+
+#define BAR_CELLS 30
+
+/* Row 0 is the log as a whole, and row N its Nth link. */
+struct chain {
+	struct view view;
+	bool reported;
+};
+
+static void title(struct view *view, struct buf *out)
+{
+	(void)view;
+	buf_add_str(out, "chain");
+}
+
+static bool concerns(const struct problem *problem, const struct link *link)
+{
+	return problem->first < link->end && problem->end > link->first;
+}
+
+/* Some problems, such as a wrong index row, are found only after the walk. */
+static bool is_broken(const struct checker *checker, const struct link *link)
+{
+	for (size_t i = 0; checker_has_report(checker) && i < checker->report.problems.len; i++)
+		if (concerns(&checker->report.problems.items[i], link))
+			return true;
+	return !link->sound;
+}
+
+static void draw_labels(struct view *view, struct pen *pen)
+{
+	(void)view;
+	pen_printf(pen, STYLE_QUIET, "  %-15s %-9s %-8s   %-8s  %8s  %s", "RECORDS", "PROOF",
+		   "FOLLOWS", "ENDS IN", "SIZE", "CHECKPOINT");
+}
+
+static void draw_verdict(struct checker *checker, struct pen *pen)
+{
+	struct buf text = {0};
+	enum style style = checker_words(checker, &text);
+
+	if (checker->job.running) {
+		pen_str(pen, STYLE_WARNING, "Verifying ");
+		pen_progress(pen, STYLE_WARNING, job_percent(&checker->job), 100, BAR_CELLS);
+		pen_printf(pen, STYLE_PLAIN, " %s of %s records",
+			   text_count(checker->job.progress).text,
+			   text_count(checker->job.total).text);
+	} else if (checker->job.ok) {
+		text.len = 0;
+		report_headline(&checker->report, &checker->catalog->anchors, &text);
+		pen_text(pen, style == STYLE_ALARM ? STYLE_FAILURE : style, buf_slice(&text));
+	} else {
+		pen_printf(pen, STYLE_WARNING, "Not verified: %s", checker->job.err.text);
+	}
+	buf_free(&text);
+}
+
+static void draw_checkpoints(const struct catalog *catalog, const struct link *link,
+			     struct pen *pen)
+{
+	pen_str(pen, STYLE_PLAIN, link->end >= catalog->store->head.size ? "head" : "own");
+	for (size_t i = 0; i < catalog->anchors.checkpoints.len; i++) {
+		const struct anchor *anchor = &catalog->anchors.checkpoints.items[i];
+
+		if (anchor->checkpoint.size > link->first && anchor->checkpoint.size <= link->end)
+			pen_printf(pen, STYLE_KEY, ", %s", anchor->from);
+	}
+}
+
+static void draw_row(struct view *view, size_t row, struct pen *pen)
+{
+	struct checker *checker = &view->ui->checker;
+
+	if (!row) {
+		draw_verdict(checker, pen);
+		return;
+	}
+	struct link link = checker_link(checker, row - 1);
+	bool broken = is_broken(checker, &link);
+	uint64_t anchored = checker_has_report(checker) ? checker->report.anchored : 0;
+	enum step_proof proof = link.end <= anchored ? STEP_ANCHORED : STEP_SIGNED;
+	enum style style = broken ? STYLE_FAILURE : proof_style(proof);
+
+	pen_str(pen, style, broken ? sign("✗ ", "X ") : sign("● ", "o "));
+	struct pen range = pen_take(pen, 16);
+
+	pen_printf(&range, STYLE_PLAIN, "%" PRIu64 "-%" PRIu64, link.first, link.end - 1);
+	pen_column(pen, style, slice_str(step_proof_name(broken ? STEP_FAILED : proof)), 10);
+	if (!link.readable) {
+		pen_str(pen, STYLE_FAILURE, "missing or unreadable");
+		return;
+	}
+	pen_printf(pen, STYLE_QUIET, "%.8s %s ", hash_hex(link.prev).text, sign("→", ">"));
+	pen_printf(pen, STYLE_TOOL, "%.8s", hash_hex(link.last).text);
+	pen_printf(pen, STYLE_PLAIN, "  %8s  ",
+		   link.is_tail ? "tail" : text_bytes(link.bytes).text);
+	if (link.sound)
+		draw_checkpoints(checker->catalog, &link, pen);
+	else
+		pen_str(pen, STYLE_FAILURE, "breaks here");
+}
+
+static void add_report(struct page *page, const struct checker *checker)
+{
+	struct buf text = {0};
+	struct slice line;
+	struct slice label;
+
+	report_details(&checker->report, &checker->catalog->anchors, &text);
+	for (struct slice rest = buf_slice(&text); slice_split(&rest, '\n', &line);) {
+		if (!slice_cut(&line, '\t', &label))
+			continue;
+		page_printf(page, LINE_FACT, "%.*s%s%.*s", SLICE_FMT(label), label.len ? ": " : "",
+			    SLICE_FMT(line));
+		page_tone(page, slice_is(label, "PROBLEM") ? TONE_FAILURE : TONE_PLAIN);
+	}
+	buf_free(&text);
+}
+
+static void add_problems(struct page *page, const struct report *report, const struct link *link)
+{
+	for (size_t i = 0; i < report->problems.len; i++) {
+		const struct problem *problem = &report->problems.items[i];
+
+		if (!concerns(problem, link))
+			continue;
+		page_printf(page, LINE_HEADING, "FAILED: %.*s", SLICE_FMT(problem->text));
+		page_tone(page, TONE_FAILURE);
+		for (size_t j = 0; j < problem->sessions.len; j++)
+			page_printf(page, LINE_FACT, "affects: %.*s (@%" PRIu64 ")",
+				    SLICE_FMT(problem->sessions.items[j].name),
+				    problem->sessions.items[j].id);
+	}
+}
+
+static void add_checkpoint(struct page *page, struct catalog *catalog, const struct link *link)
+{
+	const struct stored_block *stored = NULL;
+	struct err err;
+
+	if (!catalog_begin(catalog, &err))
+		return;
+	if (store_block_unchecked(catalog->store, link->first, &stored, &err)) {
+		const struct buf *note =
+			stored->checkpoint.len ? &stored->checkpoint : &catalog->store->head_bytes;
+
+		page_printf(page, LINE_HEADING, "%s checkpoint, as stored",
+			    stored->checkpoint.len ? "its" : "the head");
+		page_add_text(page, LINE_TEXT, 0, 0, arena_copy(&page->arena, buf_slice(note)));
+	}
+	catalog_end(catalog);
+}
+
+static void detail(struct view *view, struct page *page)
+{
+	struct checker *checker = &view->ui->checker;
+
+	if (!view->cursor) {
+		if (checker->catalog->fault.kind && !checker_has_report(checker))
+			page_printf(page, LINE_HEADING, "FAILED: %s", checker->catalog->fault.text);
+		if (checker_has_report(checker))
+			add_report(page, checker);
+		else
+			page_printf(
+				page, LINE_ASIDE, "%s",
+				checker->job.running
+					? "The report follows when every record has been read. Esc stops."
+					: "Press V to verify again.");
+		return;
+	}
+	struct link link = checker_link(checker, view->cursor - 1);
+
+	if (checker_has_report(checker))
+		add_problems(page, &checker->report, &link);
+	page_printf(page, LINE_FACT, "records: %s", text_count(link.end - link.first).text);
+	if (!link.readable)
+		return;
+	page_printf(page, LINE_FACT, "follows: %s", hash_hex(link.prev).text);
+	page_printf(page, LINE_FACT, "ends in: %s", hash_hex(link.last).text);
+	page_printf(page, LINE_FACT, "written: %s", time_rfc3339(link.time).text);
+	add_checkpoint(page, checker->catalog, &link);
+}
+
+static void draw_status(struct view *view, struct pen *pen)
+{
+	size_t blocks = view->rows - 1;
+
+	if (view->cursor)
+		pen_printf(pen, STYLE_PLAIN, "block %s of %s", text_count(view->cursor).text,
+			   text_count(blocks).text);
+	else
+		pen_printf(pen, STYLE_PLAIN, "%s block%s", text_count(blocks).text, plural(blocks));
+}
+
+static int work(struct view *view)
+{
+	struct chain *chain = (struct chain *)view;
+	struct checker *checker = &view->ui->checker;
+	size_t rows = checker_count(checker) + 1;
+
+	if (rows != view->rows || chain->reported == checker->job.running)
+		view_changed(view, rows);
+	chain->reported = !checker->job.running;
+	return WAIT_IDLE;
+}
+
+static bool act(struct view *view, enum action action)
+{
+	struct ui *ui = view->ui;
+
+	if (action == ACTION_OPEN && view->cursor)
+		records_open(ui, checker_link(&ui->checker, view->cursor - 1).first);
+	else if (action == ACTION_OPEN)
+		view->in_detail = view->zoomed = true;
+	else if (action == ACTION_CHECK)
+		checker_start(&ui->checker, ui->log, ui->catalog);
+	else if (action == ACTION_CANCEL && ui->checker.job.running && !ui->checker.job.stopping)
+		ui->checker.job.stopping = true;
+	else
+		return false;
+	return true;
+}
+
+static bool marked(struct view *view, size_t row, enum mark mark)
+{
+	struct link link = row ? checker_link(&view->ui->checker, row - 1) : (struct link){0};
+
+	return mark == MARK_ERROR && row && is_broken(&view->ui->checker, &link);
+}
+
+static bool matches(struct view *view, size_t row, struct slice needle)
+{
+	return row &&
+	       slice_starts(
+		       slice_str(hash_hex(checker_link(&view->ui->checker, row - 1).last).text),
+		       needle);
+}
+
+static int64_t time_of(struct view *view, size_t row)
+{
+	return row ? checker_link(&view->ui->checker, row - 1).time : TIME_NONE;
+}
+
+static const struct view_ops ops = {
+	.scope = IN_CHAIN,
+	.title = title,
+	.draw_labels = draw_labels,
+	.draw_row = draw_row,
+	.detail = detail,
+	.draw_status = draw_status,
+	.list_percent = 50,
+	.act = act,
+	.work = work,
+	.item_matches = matches,
+	.item_marked = marked,
+	.item_time = time_of,
+};
+
+void chain_open(struct ui *ui)
+{
+	if (!ui_return_to(ui, IN_CHAIN))
+		ui_push(ui, view_new(ui, &ops, sizeof(struct chain)));
+}

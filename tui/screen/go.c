@@ -1,0 +1,141 @@
+/* What `:` takes: a view's name, a number, a time or a session. */
+#include "tui/screen/steps.h"
+#include "tui/screen/views.h"
+
+#define MINUTE (60 * TIME_SECOND)
+
+static bool go_to_view(struct ui *ui, struct slice name)
+{
+	static const struct {
+		const char *name;
+		enum action action;
+	} views[] = {
+		{"chain", ACTION_CHAIN},   {"verify", ACTION_CHAIN}, {"help", ACTION_HELP},
+		{"replay", ACTION_REPLAY}, {"raw", ACTION_RAW},	     {"hex", ACTION_HEX},
+		{"q", ACTION_QUIT},	   {"quit", ACTION_QUIT},
+	};
+	enum scope scope = ui_top(ui)->ops->scope;
+
+	if (slice_is(name, "sessions")) {
+		if (!ui_return_to(ui, IN_SESSIONS))
+			sessions_open(ui);
+		return true;
+	}
+	for (size_t i = 0; i < COUNT_OF(views); i++) {
+		if (!slice_is(name, views[i].name))
+			continue;
+		const struct binding *binding = bindings;
+
+		while (binding->action &&
+		       (binding->action != views[i].action || !(binding->scopes & scope)))
+			binding++;
+		if (binding->action)
+			ui_act(ui, binding->action);
+		else
+			ui_say(ui, "The %s view cannot be opened from here.", views[i].name);
+		return true;
+	}
+	return false;
+}
+
+void ui_go_to_record(struct ui *ui, uint64_t seq)
+{
+	const struct stored_block *stored = NULL;
+	struct store *store = ui->catalog->store;
+	uint64_t session = 0;
+	struct err err;
+
+	if (!catalog_begin(ui->catalog, &err)) {
+		ui_complain(ui, &err);
+		return;
+	}
+	if (seq < store->head.size && store_block_unchecked(store, seq, &stored, &err)) {
+		const struct record *record = block_find(&stored->block, seq);
+
+		session = record && record->kind == RECORD_EVENT ? record->session : 0;
+	}
+	catalog_end(ui->catalog);
+	if (seq >= store->head.size)
+		ui_say(ui, "There is no record %" PRIu64 ": the log has %s, from 0.", seq,
+		       text_count(store->head.size).text);
+	else if (!session || !timeline_open_record(ui, session, seq))
+		records_open(ui, seq);
+}
+
+/* "09:30" or "09:30:15" in the user's zone, on the day of the selected row. */
+static bool parse_clock(struct view *view, struct slice text, int64_t *ret)
+{
+	int64_t near = view->ops->item_time(view, view_selected_item(view));
+	struct buf full = {0};
+
+	if (text.len < sizeof("09:30") - 1 || text.ptr[2] != ':')
+		return false;
+	buf_printf(&full, "%sT%.*s%s", time_local(near, "%Y-%m-%d").text, SLICE_FMT(text),
+		   time_local(near, "%z").text);
+	bool ok = time_parse(buf_slice(&full), ret);
+
+	buf_free(&full);
+	return ok;
+}
+
+/* The earliest item at or after the time, or else the latest. */
+static bool go_to_time(struct view *view, struct slice text)
+{
+	size_t best = SIZE_MAX;
+	int64_t best_time = 0;
+	int64_t wanted = 0;
+	struct err ignored;
+
+	if (!view->ops->item_time || !view->rows ||
+	    (!parse_clock(view, text, &wanted) &&
+	     !filter_parse_time(text, false, &wanted, &ignored)))
+		return false;
+	for (size_t item = 0; item < view_items(view); item++) {
+		int64_t time = view->ops->item_time(view, item);
+
+		if (time != TIME_NONE &&
+		    (best_time < wanted ? time >= best_time : time >= wanted && time < best_time)) {
+			best = item;
+			best_time = time;
+		}
+	}
+	if (best != SIZE_MAX)
+		view_select_item(view, best);
+	if (best_time < wanted)
+		ui_say(view->ui, "Nothing here is as late as that.");
+	return true;
+}
+
+static void go_to_number(struct ui *ui, uint64_t number)
+{
+	struct steps *steps = steps_of(ui_top(ui));
+	struct err err;
+
+	if (!steps)
+		ui_go_to_record(ui, number);
+	else if (timeline_has_step(&steps->timeline, number, &err))
+		view_select_item(&steps->view, number - 1);
+	else
+		ui_complain(ui, &err);
+}
+
+void ui_go(struct ui *ui, struct slice text)
+{
+	struct slice rest = text = slice_trim(text);
+	struct reference reference;
+	uint64_t number = 0;
+	struct err err;
+
+	if (!text.len || go_to_view(ui, text))
+		return;
+	if (slice_to_u64(text, &number))
+		go_to_number(ui, number);
+	else if (slice_skip(&rest, SLICE("record ")) && slice_to_u64(slice_trim(rest), &number))
+		ui_go_to_record(ui, number);
+	else if (go_to_time(ui_top(ui), text))
+		return;
+	else if (reference_resolve(ui->catalog, text, REFERENCE_STEP, &reference, &err))
+		timeline_open(ui, reference);
+	else
+		ui_complain(ui, &err);
+}

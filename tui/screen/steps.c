@@ -1,0 +1,291 @@
+#include "tui/screen/steps.h"
+
+#include <stdlib.h>
+
+#include "replay/render/step.h"
+
+struct steps *steps_of(struct view *view)
+{
+	return view->ops->items == steps_items ? (struct steps *)view : NULL;
+}
+
+const struct step *steps_at(const struct steps *steps, size_t row)
+{
+	return &steps->timeline.steps.items[steps->rows.items[row]];
+}
+
+const struct step *steps_selected(const struct steps *steps)
+{
+	return steps->view.rows ? steps_at(steps, steps->view.cursor) : NULL;
+}
+
+struct reference steps_reference(const struct steps *steps)
+{
+	const struct step *step = steps_selected(steps);
+
+	return (struct reference){steps->timeline.row.id, step ? step->number : 0};
+}
+
+bool step_is_error(const struct step *step)
+{
+	return step_tone(step) == TONE_FAILURE || step->event.kind == EVENT_UNPARSED;
+}
+
+static bool passes(const struct steps *steps, size_t item)
+{
+	return !steps->view.filter_text.len ||
+	       filter_allows_step(&steps->view.filter, &steps->timeline.steps.items[item]);
+}
+
+static bool is_hidden_routine(const struct steps *steps, size_t item)
+{
+	const struct step *step = &steps->timeline.steps.items[item];
+
+	return !steps->bookkeeping && (step->event.flags & EVENT_ROUTINE) && !step_is_error(step);
+}
+
+/* Choose the rows, and select the last one that is not past `item`. */
+static void arrange_around(struct steps *steps, size_t item)
+{
+	struct view *view = &steps->view;
+	size_t folded_until = 0;
+
+	steps->rows.len = steps->routine_hidden = steps->folded_hidden = 0;
+	view->filtered_out = view->cursor = 0;
+	for (size_t i = 0; i < steps->timeline.steps.len; i++) {
+		const struct step_state *state = &steps->states[i];
+
+		if (!state->wanted && !passes(steps, i)) {
+			view->filtered_out++;
+		} else if (!state->wanted && is_hidden_routine(steps, i)) {
+			steps->routine_hidden++;
+		} else if (i < folded_until) {
+			steps->folded_hidden++;
+		} else {
+			view->cursor = i <= item ? steps->rows.len : view->cursor;
+			folded_until = state->folded ? i + 1 + state->inside : 0;
+			*LIST_PUSH(&steps->rows) = i;
+		}
+	}
+	view->rows = steps->rows.len;
+	view_touch(view);
+}
+
+void steps_arrange(struct view *view)
+{
+	struct steps *steps = steps_of(view);
+
+	for (size_t i = 0; i < steps->timeline.steps.len; i++)
+		steps->states[i].wanted = false;
+	view->version++;
+	arrange_around(steps, view_selected_item(view));
+}
+
+static void measure_nesting(const struct timeline *timeline, struct step_state *states)
+{
+	const struct step *all = timeline->steps.items;
+
+	for (size_t i = timeline->steps.len; i-- > 0;) {
+		size_t next = i + 1;
+
+		while (next < timeline->steps.len && all[next].depth > all[i].depth)
+			next += states[next].inside + 1;
+		states[i].inside = next - i - 1;
+	}
+}
+
+/* Late steps can shift the numbers, so a step is known again by its record. */
+static size_t carry_over(const struct steps *steps, const struct timeline *fresh,
+			 struct step_state *states)
+{
+	const struct step *selected = steps_selected(steps);
+	struct map firsts = {0};
+	size_t item = 0;
+
+	for (size_t i = fresh->steps.len; steps->timeline.steps.len && i-- > 0;)
+		*map_put(&firsts, map_key(&fresh->steps.items[i].event.record)) = i;
+	for (size_t i = 0, nth = 0; fresh->steps.len && i < steps->timeline.steps.len; i++) {
+		const struct step *step = &steps->timeline.steps.items[i];
+		const uint64_t *first = map_find(&firsts, map_key(&step->event.record));
+
+		nth = i && step[-1].event.record == step->event.record ? nth + 1 : 0;
+		size_t now = MIN(first ? *first + nth : i, fresh->steps.len - 1);
+
+		states[now].folded = steps->states[i].folded;
+		states[now].wanted = steps->states[i].wanted;
+		item = step == selected ? now : item;
+	}
+	map_free(&firsts);
+	return item;
+}
+
+bool steps_reload(struct steps *steps, uint64_t session, struct err *err)
+{
+	struct ui *ui = steps->view.ui;
+	struct timeline fresh = {0};
+
+	if (!timeline_load(&fresh, ui->catalog, session, err)) {
+		timeline_free(&fresh);
+		return false;
+	}
+	struct step_state *states = mem_zeroed(fresh.steps.len + 1, sizeof(*states));
+	size_t item = carry_over(steps, &fresh, states);
+
+	measure_nesting(&fresh, states);
+	timeline_free(&steps->timeline);
+	free(steps->states);
+	steps->timeline = fresh;
+	steps->states = states;
+	steps->generation = ui->catalog->generation;
+	steps->view.version++;
+	ui->saw_failure |= fresh.failed > 0;
+	arrange_around(steps, item);
+	return true;
+}
+
+struct steps *steps_open(struct ui *ui, const struct view_ops *ops, size_t size,
+			 struct reference at)
+{
+	struct steps *steps = view_new(ui, ops, size);
+	struct err err;
+
+	if (!steps_reload(steps, at.session, &err) ||
+	    (at.step && !timeline_has_step(&steps->timeline, at.step, &err))) {
+		ui_complain(ui, &err);
+		view_free(&steps->view);
+		return NULL;
+	}
+	if (at.step)
+		steps_select_item(&steps->view, at.step - 1);
+	ui_push(ui, &steps->view);
+	return steps;
+}
+
+void steps_close(struct view *view)
+{
+	struct steps *steps = steps_of(view);
+
+	timeline_free(&steps->timeline);
+	free(steps->states);
+	free(steps->rows.items);
+}
+
+struct shown_record steps_record(struct view *view)
+{
+	const struct step *step = steps_selected(steps_of(view));
+
+	return step ? (struct shown_record){step->record, step->proof} : (struct shown_record){0};
+}
+
+size_t steps_items(struct view *view)
+{
+	return ((struct steps *)view)->timeline.steps.len;
+}
+
+size_t steps_selected_item(struct view *view)
+{
+	return steps_of(view)->rows.items[view->cursor];
+}
+
+void steps_select_item(struct view *view, size_t item)
+{
+	struct steps *steps = steps_of(view);
+
+	for (size_t i = 0; i < item; i++)
+		if (i + steps->states[i].inside >= item)
+			steps->states[i].folded = false;
+	steps->states[item].wanted = true;
+	view->moved = true;
+	view->pane.top = view->pane.left = 0;
+	arrange_around(steps, item);
+}
+
+bool steps_matches(struct view *view, size_t item, struct slice needle)
+{
+	const struct step *step = &steps_of(view)->timeline.steps.items[item];
+	struct page page = {0};
+	struct buf row = {0};
+
+	if (!passes(steps_of(view), item))
+		return false;
+	buf_printf(&row, "%s ", step_label(step));
+	step_summary(step, &row);
+	bool found = needle_find(buf_slice(&row), needle) != SLICE_NOT_FOUND;
+
+	if (!found)
+		step_content(step, &page);
+	for (size_t i = 0; !found && i < page.lines.len; i++)
+		found = needle_find(page.lines.items[i].text, needle) != SLICE_NOT_FOUND;
+	page_free(&page);
+	buf_free(&row);
+	return found;
+}
+
+bool steps_marked(struct view *view, size_t item, enum mark mark)
+{
+	struct steps *steps = steps_of(view);
+
+	return mark == MARK_ERROR && step_is_error(&steps->timeline.steps.items[item]) &&
+	       passes(steps, item);
+}
+
+int64_t steps_time(struct view *view, size_t item)
+{
+	struct steps *steps = steps_of(view);
+	bool shown = steps->states[item].wanted ||
+		     (passes(steps, item) && !is_hidden_routine(steps, item));
+
+	return shown ? steps->timeline.steps.items[item].when : TIME_NONE;
+}
+
+/* Folds the selected step, or else the one that it is in. */
+static void toggle_fold(struct steps *steps)
+{
+	size_t selected = steps_selected_item(&steps->view);
+
+	for (size_t item = selected + 1; item-- > 0;) {
+		struct step_state *state = &steps->states[item];
+
+		if (state->inside && item + state->inside >= selected) {
+			state->folded = !state->folded;
+			state->wanted = true;
+			arrange_around(steps, item);
+			return;
+		}
+	}
+	ui_say(steps->view.ui, "Nothing is nested here.");
+}
+
+static void toggle_all_folds(struct steps *steps)
+{
+	for (size_t i = 0; i < steps->timeline.steps.len; i++)
+		steps->states[i].folded = !steps->folded_hidden && steps->states[i].inside;
+	arrange_around(steps, steps_selected_item(&steps->view));
+}
+
+bool steps_act(struct view *view, enum action action)
+{
+	struct steps *steps = steps_of(view);
+	const struct step *step = steps_selected(steps);
+
+	if (action == ACTION_BOOKKEEPING) {
+		steps->bookkeeping = !steps->bookkeeping;
+		steps_arrange(view);
+		return true;
+	}
+	if (!step)
+		return false;
+	if (action == ACTION_OPEN)
+		view->in_detail = view->zoomed = true;
+	else if (action == ACTION_FOLD)
+		toggle_fold(steps);
+	else if (action == ACTION_FOLD_ALL)
+		toggle_all_folds(steps);
+	else if (action == ACTION_PARTNER && step->partner)
+		steps_select_item(view, step->partner->number - 1);
+	else if (action == ACTION_PARTNER)
+		ui_say(view->ui, "This step is not one of a call and its result.");
+	else
+		return false;
+	return true;
+}

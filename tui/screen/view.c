@@ -1,0 +1,149 @@
+#include "tui/screen/view.h"
+
+#include <stdlib.h>
+
+#include "tui/screen/ui.h"
+
+void *view_new(struct ui *ui, const struct view_ops *ops, size_t size)
+{
+	struct view *view = mem_zeroed(1, size);
+
+	view->ui = ui;
+	view->ops = ops;
+	return view;
+}
+
+void view_free(struct view *view)
+{
+	if (view->ops->close)
+		view->ops->close(view);
+	pane_free(&view->pane);
+	filter_free(&view->filter);
+	buf_free(&view->filter_text);
+	free(view);
+}
+
+void view_touch(struct view *view)
+{
+	pane_clear(&view->pane);
+	view->detail_fresh = false;
+}
+
+void view_changed(struct view *view, size_t rows)
+{
+	view->rows = rows;
+	view->cursor = MIN(view->cursor, rows - (rows > 0));
+	view->version++;
+	view_touch(view);
+}
+
+void view_select(struct view *view, size_t row)
+{
+	size_t cursor = MIN(row, view->rows - (view->rows > 0));
+
+	view->moved = true;
+	if (cursor == view->cursor)
+		return;
+	view->cursor = cursor;
+	view->pane.top = view->pane.left = 0;
+	view_touch(view);
+}
+
+void view_prepare_detail(struct view *view)
+{
+	if (!view->detail_fresh && view->ops->detail && (view->rows || !view->ops->draw_row))
+		view->ops->detail(view, &view->pane.page);
+	view->detail_fresh = true;
+}
+
+bool view_reads_detail(const struct view *view)
+{
+	return !view->ops->draw_row || (view->in_detail && view->rows);
+}
+
+size_t view_items(struct view *view)
+{
+	return view->ops->items ? view->ops->items(view) : view->rows;
+}
+
+size_t view_selected_item(struct view *view)
+{
+	return view->ops->selected_item && view->rows ? view->ops->selected_item(view)
+						      : view->cursor;
+}
+
+void view_select_item(struct view *view, size_t item)
+{
+	if (view->ops->select_item)
+		view->ops->select_item(view, item);
+	else
+		view_select(view, item);
+}
+
+bool view_set_filter(struct view *view, struct slice text, struct err *err)
+{
+	struct filter filter = {0};
+
+	if (!filter_parse(&filter, view->ui->catalog, text, err)) {
+		filter_free(&filter);
+		return false;
+	}
+	filter_free(&view->filter);
+	view->filter = filter;
+	buf_set(&view->filter_text, slice_trim(text));
+	view->ops->filter_changed(view);
+	return true;
+}
+
+static size_t moved_by(size_t place, bool down, size_t distance)
+{
+	return down ? place + distance : place - MIN(place, distance);
+}
+
+static void scroll_by(struct view *view, bool down, size_t distance)
+{
+	if (view_reads_detail(view)) {
+		view_prepare_detail(view);
+		pane_scroll_to(&view->pane, moved_by(view->pane.top, down, distance));
+		return;
+	}
+	if (distance > 1)
+		view->top = moved_by(view->top, down, distance);
+	view_select(view, moved_by(view->cursor, down, distance));
+}
+
+static bool arrange_panes(struct view *view, enum action action)
+{
+	struct pane *pane = &view->pane;
+
+	if (action == ACTION_FOCUS)
+		view->in_detail = !view->in_detail && view->ops->detail;
+	else if (action == ACTION_ZOOM)
+		view->zoomed = !view->zoomed && view->ops->detail && view->ops->draw_row;
+	else if (action == ACTION_WRAP)
+		pane_toggle_wrap(pane);
+	else if (action != ACTION_LEFT && action != ACTION_RIGHT)
+		return false;
+	else if (pane->unwrapped)
+		pane->left = moved_by(pane->left, action == ACTION_RIGHT, pane->width / 2 + 1);
+	return true;
+}
+
+bool view_navigate(struct view *view, enum action action)
+{
+	size_t page = MAX(view_reads_detail(view) ? view->pane.height : view->height, 1);
+
+	if (action == ACTION_UP || action == ACTION_DOWN)
+		scroll_by(view, action == ACTION_DOWN, 1);
+	else if (action == ACTION_PAGE_UP || action == ACTION_PAGE_DOWN)
+		scroll_by(view, action == ACTION_PAGE_DOWN, page);
+	else if (action == ACTION_HALF_UP || action == ACTION_HALF_DOWN)
+		scroll_by(view, action == ACTION_HALF_DOWN, (page + 1) / 2);
+	else if (action == ACTION_FIRST || action == ACTION_LAST)
+		scroll_by(view, action == ACTION_LAST, SIZE_MAX / 4);
+	else if (action == ACTION_LIST_UP || action == ACTION_LIST_DOWN)
+		view_select(view, moved_by(view->cursor, action == ACTION_LIST_DOWN, 1));
+	else
+		return arrange_panes(view, action);
+	return true;
+}

@@ -1,0 +1,112 @@
+/*
+ * A view is a list of rows, a page of detail on the selected one, or both. It says what they hold;
+ * layout, scrolling, focus and finding are the same for all.
+ */
+#pragma once
+
+#include "replay/session/filter.h"
+#include "tui/screen/keys.h"
+#include "tui/screen/pane.h"
+
+/* What `work` gives: how many milliseconds may pass before it is called again. */
+#define WAIT_NONE 0
+#define WAIT_SOON 50
+#define WAIT_FOLLOW 250
+#define WAIT_IDLE 1000
+/* The most that one call of `work` should take. */
+#define WORK_SLICE (20 * TIME_MS)
+
+enum mark {
+	MARK_ERROR,
+};
+
+/* A record as a view has it. */
+struct shown_record {
+	const struct record *record;
+	enum step_proof proof;
+};
+
+struct view;
+
+/* All are optional but the first two. Without `draw_row` the view is its detail alone. */
+struct view_ops {
+	enum scope scope;
+	/* Append its part of the breadcrumb. */
+	void (*title)(struct view *view, struct buf *out);
+	/* Free what it holds, but not the view itself. */
+	void (*close)(struct view *view);
+
+	/* How many lines stand above the panes on a screen of that height. */
+	size_t (*head_lines)(struct view *view, size_t height);
+	void (*draw_head)(struct view *view, size_t line, struct pen *pen);
+	/* The names of the columns. */
+	void (*draw_labels)(struct view *view, struct pen *pen);
+	void (*draw_row)(struct view *view, size_t row, struct pen *pen);
+	/* Why there is no row, and what to do about it. */
+	const char *(*empty)(struct view *view);
+	/* For the selected row. The page may point into the view until the next view_changed. */
+	void (*detail)(struct view *view, struct page *page);
+	/* Our own words only: nothing logged reaches the status line. */
+	void (*draw_status)(struct view *view, struct pen *pen);
+	unsigned list_percent; /* of the height, where the two are stacked */
+	bool ends_at_cursor;   /* the rows after the selected one are not shown */
+
+	/* True if it took the action. */
+	bool (*act)(struct view *view, enum action action);
+	int (*work)(struct view *view);
+	void (*filter_changed)(struct view *view);
+	struct shown_record (*record)(struct view *view);
+
+	/* Jumps go by items. Those are the rows, unless a view that folds rows gives these three.
+	 */
+	size_t (*items)(struct view *view);
+	size_t (*selected_item)(struct view *view);
+	void (*select_item)(struct view *view, size_t item);
+	bool (*item_matches)(struct view *view, size_t item, struct slice needle);
+	bool (*item_marked)(struct view *view, size_t item, enum mark mark);
+	/* TIME_NONE for an item that is not to be jumped to. */
+	int64_t (*item_time)(struct view *view, size_t item);
+};
+
+/* The first member of each view's own struct. */
+struct view {
+	const struct view_ops *ops;
+	struct ui *ui;
+	size_t rows, cursor, top, height;
+	bool moved;	  /* the user has chosen a row, so new ones must not change the choice */
+	uint64_t version; /* rises when the items change */
+
+	struct pane pane;
+	bool detail_fresh, seek_hit, in_detail, zoomed;
+
+	struct filter filter;
+	struct buf filter_text;
+	size_t filtered_out;
+
+	bool following;
+	size_t unseen; /* rows that came while following, and that the user has not moved to */
+};
+
+/* `size` is that of the view's own struct, which comes zeroed. */
+void *view_new(struct ui *ui, const struct view_ops *ops, size_t size);
+void view_free(struct view *view);
+
+/* The items are now others. */
+void view_changed(struct view *view, size_t rows);
+/* The same items, but the detail must be made again. */
+void view_touch(struct view *view);
+/* Takes any number: past the end means the last row. */
+void view_select(struct view *view, size_t row);
+/* Make the detail, if it is not there. */
+void view_prepare_detail(struct view *view);
+/* Whether keys move in the detail. */
+bool view_reads_detail(const struct view *view);
+
+size_t view_items(struct view *view);
+size_t view_selected_item(struct view *view);
+void view_select_item(struct view *view, size_t item);
+
+/* Words as on the command line. If they are wrong, the filter stays as it was. */
+MUST_USE bool view_set_filter(struct view *view, struct slice text, struct err *err);
+/* Scrolling and the panes. False for any other action. */
+bool view_navigate(struct view *view, enum action action);
