@@ -1,6 +1,8 @@
 #include "tui/cli/print_steps.h"
 
+#include "replay/search/texts.h"
 #include "schema/adapters/adapter.h"
+#include "schema/codec/secrets.h"
 
 #define DEPTH_SHOWN 8
 #define PIPED_ROW_CELLS 160
@@ -11,6 +13,18 @@ static const enum colour tone_colours[] = {
 	[TONE_TOOL] = COLOUR_MAGENTA, [TONE_QUIET] = COLOUR_DIM,  [TONE_WARNING] = COLOUR_YELLOW,
 	[TONE_FAILURE] = COLOUR_RED,
 };
+
+static bool revealing;
+
+void print_secrets_too(void)
+{
+	revealing = true;
+}
+
+static bool masking(void)
+{
+	return !revealing && output_is_terminal();
+}
 
 void print_session_heading(struct buf *out, const struct timeline *timeline)
 {
@@ -136,15 +150,16 @@ void print_step(struct buf *out, const struct timeline *timeline, const struct s
 		buf_add_str(out, "}\n");
 		return;
 	}
+	struct step shown = masking() ? step_masked(step, &page.arena) : *step;
 	size_t used = print_lead(out, step);
 
 	/* The harness's bookkeeping would drown the run. */
 	if (form == FORM_ROW || (form == FORM_CONTENT && (step->event.flags & EVENT_ROUTINE))) {
-		step_summary(step, &summary);
+		step_summary(&shown, &summary);
 		text_clip(out, buf_slice(&summary), width > used + 10 ? width - used : 10);
 	} else {
 		print_subject(out, step);
-		step_content(step, &page);
+		step_content(&shown, &page);
 		if (form == FORM_FULL)
 			step_facts(step, &page);
 	}
@@ -152,4 +167,28 @@ void print_step(struct buf *out, const struct timeline *timeline, const struct s
 	print_page(out, &page, NUMBER_CELLS + 2 * MIN(step->depth, DEPTH_SHOWN));
 	page_free(&page);
 	buf_free(&summary);
+}
+
+void print_notes(struct buf *out, const struct session_notes *notes, size_t step)
+{
+	const struct session_note *first = NULL;
+	size_t count = notes_at(notes, step, &first);
+	struct page page = {0};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct session_note *note = &first[i];
+
+		page_printf(&page, LINE_HEADING, "%s%s%.*s, %s, record %" PRIu64,
+			    note->proof == STEP_FAILED ? "[PROOF FAILED] " : "",
+			    note->erased ? "erased note" : "NOTE by ", SLICE_FMT(note->author),
+			    time_local(note->time, "%Y-%m-%d %H:%M %Z").text, note->record);
+		if (!note->erased)
+			page_add_text(&page, LINE_TEXT, 0, 0,
+				      masking() ? secrets_hide(note->text, &page.arena)
+						: note->text);
+	}
+	print_page(out, &page, step ? NUMBER_CELLS : 0);
+	if (count && !step)
+		buf_add_byte(out, '\n');
+	page_free(&page);
 }

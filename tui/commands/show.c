@@ -1,6 +1,6 @@
 #include "tui/cli/commands.h"
+#include "tui/cli/print_hits.h"
 #include "tui/cli/print_steps.h"
-#include "tui/cli/reading.h"
 
 /* In the order of the log, each record once, however many steps it makes. */
 static void print_raw(struct reader *reader, const struct timeline *timeline, uint64_t only)
@@ -39,17 +39,55 @@ static enum step_form form_of(const struct call *call, uint64_t only)
 	return only || call_flag(call, "full") ? FORM_FULL : FORM_CONTENT;
 }
 
+static void put_notes(struct buf *out, const char *key, const struct session_notes *notes,
+		      size_t step)
+{
+	const struct session_note *first = NULL;
+	size_t count = notes_at(notes, step, &first);
+
+	if (!count)
+		return;
+	json_put_key(out, key);
+	for (size_t i = 0; i < count; i++) {
+		buf_add_str(out, i ? ",{" : "[{");
+		note_put_members(out, &first[i]);
+		buf_add_byte(out, '}');
+	}
+	buf_add_byte(out, ']');
+}
+
 static void print_steps(struct reader *reader, const struct timeline *timeline, uint64_t only,
 			enum step_form form)
 {
-	if (form != FORM_JSON)
-		print_session_heading(&reader->out, timeline);
-	for (size_t i = 0; i < timeline->steps.len && output_flush(&reader->out); i++) {
+	struct session_notes notes = {0};
+	struct buf *out = &reader->out;
+	size_t printed = 0;
+
+	notes_load(&notes, timeline);
+	for (size_t i = 0; i < notes.list.len; i++)
+		reader->damaged |= notes.list.items[i].proof == STEP_FAILED;
+	if (form != FORM_JSON) {
+		print_session_heading(out, timeline);
+		print_notes(out, &notes, 0);
+	}
+	for (size_t i = 0; i < timeline->steps.len && output_flush(out); i++) {
 		const struct step *step = &timeline->steps.items[i];
 
-		if ((!only || only == step->number) && filter_allows_step(&reader->filter, step))
-			print_step(&reader->out, timeline, step, form);
+		if ((only && only != step->number) || !filter_allows_step(&reader->filter, step))
+			continue;
+		if (form != FORM_JSON) {
+			print_step(out, timeline, step, form);
+			print_notes(out, &notes, step->number);
+			continue;
+		}
+		buf_add_byte(out, '{');
+		step_put_members(out, timeline, step);
+		put_notes(out, "step_notes", &notes, step->number);
+		if (!printed++)
+			put_notes(out, "session_notes", &notes, 0);
+		buf_add_str(out, "}\n");
 	}
+	notes_free(&notes);
 }
 
 static enum status run(struct call *call)
@@ -66,6 +104,8 @@ static enum status run(struct call *call)
 		  reader_open(&reader, call, &err) &&
 		  reader_load(&reader, session, &timeline, &only, &err);
 
+	if (call_flag(call, "reveal"))
+		print_secrets_too();
 	if (ok && filter_allows_row(&reader.filter, &timeline.row)) {
 		output_use_pager();
 		if (call_flag(call, "raw"))
@@ -85,7 +125,8 @@ const struct command command_show = {
 	.description =
 		"Prints a session, or one step with its record and hash. Every block is checked\n"
 		"against the signed head first; a step that fails is marked, and the exit\n"
-		"status is 1. SESSION is a name, SANDBOX/NAME, @ID or a unique prefix.",
+		"status is 1. SESSION is a name, SANDBOX/NAME, @ID or a unique prefix. On a\n"
+		"terminal secrets are masked, except with --json or --raw.",
 	.examples = "tracewax show ef958 --brief\n"
 		    "tracewax show run-7:12\n"
 		    "tracewax show run-7 --kind tool_call --json",
@@ -95,6 +136,7 @@ const struct command command_show = {
 			{.name = "full",
 			 .help = "With bookkeeping steps whole, and each record and hash"},
 			{.name = "raw", .help = "The stored bytes, a record a line"},
+			OPTION_REVEAL,
 			OPTION_JSON,
 			{0},
 		},

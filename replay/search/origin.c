@@ -1,0 +1,288 @@
+#include "replay/search/origin.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "schema/codec/secrets.h"
+
+/* A longer value is known by its start. */
+#define COMPARED_MAX ((size_t)256)
+#define ARGUMENT_MIN 4
+#define ARGUMENT_MAX 120
+/* Bounds the work where a text repeats a value inside longer words. */
+#define NEAR_MISSES_MAX 1000
+
+struct tracer {
+	struct origin *origin;
+	const struct timeline *timeline;
+	const struct step *step;
+	struct text_piece piece;
+	bool found; /* a value in this piece */
+};
+
+/* How many bytes at `at` wrapping could have put there: white space, or a backslash before it. */
+static size_t gap_at(struct slice text, size_t at)
+{
+	uint8_t byte = text.ptr[at];
+
+	return byte == ' ' || (byte >= '\t' && byte <= '\r') ||
+	       (byte == '\\' && at + 1 < text.len && text.ptr[at + 1] == '\n');
+}
+
+static void fold(struct slice text, struct buf *out)
+{
+	out->len = 0;
+	uint8_t *to = buf_reserve(out, text.len);
+
+	for (size_t i = 0; i < text.len; i++) {
+		uint8_t byte = text.ptr[i];
+
+		if (!gap_at(text, i))
+			to[out->len++] = byte >= 'A' && byte <= 'Z' ? byte | 0x20 : byte;
+	}
+}
+
+static struct slice shown_value(struct origin *origin, const struct value *value)
+{
+	struct buf mask = {0};
+
+	if (origin->reveal)
+		return arena_copy(&origin->arena, value->text);
+	if (value->kind == VALUE_SECRET)
+		secret_add_mask(&mask, value->secret_kind);
+	else
+		secrets_mask(&mask, value->text);
+	return arena_adopt(&origin->arena, &mask);
+}
+
+static void add_trail(void *context, const struct value *value)
+{
+	struct tracer *tracer = context;
+	struct origin *origin = tracer->origin;
+	struct slice exact = slice_head(slice_trim(value->text), COMPARED_MAX);
+
+	tracer->found = true;
+	fold(exact, &origin->folded);
+	for (size_t i = 0; i < origin->trails.len; i++)
+		if (slice_equal(origin->trails.items[i].folded, buf_slice(&origin->folded)))
+			return;
+	origin->more_values |= origin->trails.len == ORIGIN_TRAILS_MAX;
+	if (origin->more_values || !origin->folded.len)
+		return;
+	*LIST_PUSH(&origin->trails) = (struct trail){
+		.kind = value->kind,
+		.value = shown_value(origin, value),
+		.exact = arena_copy(&origin->arena, exact),
+		.folded = arena_copy(&origin->arena, buf_slice(&origin->folded)),
+	};
+}
+
+static void add_secret_trail(void *context, const struct value *value)
+{
+	if (value->kind == VALUE_SECRET)
+		add_trail(context, value);
+}
+
+static bool pick_secrets(void *context, struct slice text, unsigned veils)
+{
+	struct tracer *tracer = context;
+	struct text_piece piece = {.key = veils ? (struct slice){0} : tracer->piece.key,
+				   .text = text};
+
+	values_find(&piece, add_secret_trail, tracer);
+	return true;
+}
+
+static bool pick_values(void *context, struct slice text, unsigned veils)
+{
+	struct tracer *tracer = context;
+	struct text_piece piece = {.key = veils ? (struct slice){0} : tracer->piece.key,
+				   .text = text};
+
+	values_find(&piece, add_trail, tracer);
+	return true;
+}
+
+static bool pick_secrets_in(void *context, const struct text_piece *piece)
+{
+	((struct tracer *)context)->piece = *piece;
+	return piece->has_inner || veils_lift(piece->text, pick_secrets, context);
+}
+
+static bool is_plain_argument(const struct text_piece *piece)
+{
+	struct slice text = piece->text;
+
+	return !strcmp(piece->field, "input") && !piece->is_key && text.len >= ARGUMENT_MIN &&
+	       text.len <= ARGUMENT_MAX && !slice_is(text, "true") && !slice_is(text, "false") &&
+	       !slice_is(text, "null");
+}
+
+static bool pick_values_in(void *context, const struct text_piece *piece)
+{
+	struct tracer *tracer = context;
+
+	if (piece->has_inner)
+		return true;
+	tracer->piece = *piece;
+	tracer->found = false;
+	veils_lift(piece->text, pick_values, tracer);
+	if (key_is_command(piece->key) && piece->text.len >= ARGUMENT_MIN)
+		add_trail(tracer, &(struct value){.kind = VALUE_COMMAND, .text = piece->text});
+	else if (!tracer->found && is_plain_argument(piece))
+		add_trail(tracer, &(struct value){.kind = VALUE_ARGUMENT, .text = piece->text});
+	return !tracer->origin->more_values;
+}
+
+/* Moves through a text and its folded form in step. */
+struct cursor {
+	size_t at, folded;
+};
+
+static size_t cursor_move(struct cursor *cursor, struct slice text, size_t folded)
+{
+	for (; cursor->folded < folded || gap_at(text, cursor->at); cursor->at++)
+		cursor->folded += !gap_at(text, cursor->at);
+	return cursor->at;
+}
+
+/* "bob@example.com" is not in "jimbob@example.com". */
+static bool stands_alone(struct slice text, size_t start, size_t end, const struct trail *trail)
+{
+	bool escaped = start >= 2 && text.ptr[start - 2] == '\\';
+
+	return (!start || escaped || !isalnum(text.ptr[start - 1]) || !isalnum(text.ptr[start])) &&
+	       (end == text.len || trail->exact.len == COMPARED_MAX || !isalnum(text.ptr[end]) ||
+		!isalnum(text.ptr[end - 1]));
+}
+
+static bool locate(const struct trail *trail, struct slice text, struct slice folded,
+		   struct match *ret)
+{
+	struct cursor first = {0};
+	struct cursor last = {0};
+	size_t from = 0;
+
+	for (size_t tries = 0; tries < NEAR_MISSES_MAX; tries++, from++) {
+		size_t found = slice_find(slice_from(folded, from), trail->folded);
+
+		if (found == SLICE_NOT_FOUND)
+			break;
+		from += found;
+		size_t start = cursor_move(&first, text, from);
+		size_t end = cursor_move(&last, text, from + trail->folded.len - 1) + 1;
+
+		*ret = (struct match){start, end - start};
+		if (stands_alone(text, start, end, trail))
+			return true;
+	}
+	return false;
+}
+
+static void add_sighting(struct tracer *tracer, struct trail *trail, struct slice text,
+			 struct match match, unsigned veils)
+{
+	struct origin *origin = tracer->origin;
+	uint64_t session = tracer->timeline->row.id;
+	bool here = session == origin->session;
+	struct sightings *sightings = here ? &trail->here : &trail->elsewhere;
+	struct text_piece piece = {.key = tracer->piece.key, .text = text};
+
+	trail->last_visit = origin->visits;
+	trail->other_sessions += !here && trail->last_session != session;
+	trail->last_session = session;
+	if (sightings->total++ >= ORIGIN_SIGHTINGS_MAX &&
+	    !(here && tracer->step->number == origin->step))
+		return;
+	struct sighting *sighting = LIST_PUSH(&sightings->list);
+	bool wrapped = match.len != trail->exact.len ||
+		       (memchr(text.ptr + match.at, '\n', match.len) &&
+			!memchr(trail->exact.ptr, '\n', trail->exact.len));
+
+	sighting->hit = hit_at(tracer->timeline, tracer->step, &origin->arena);
+	sighting->hit.field = tracer->piece.field;
+	/* Wrapped, or away from its name, a secret would not be known for one. */
+	if (trail->kind == VALUE_SECRET && !origin->reveal)
+		sighting->hit.excerpt =
+			excerpt_hiding(&piece, match.at, match.len, trail->value, &origin->arena);
+	else
+		sighting->hit.excerpt =
+			excerpt_of(&piece, match.at, match.len, origin->reveal, &origin->arena);
+	sighting->source = step_source(tracer->step);
+	sighting->veils = veils | (wrapped ? VEIL_WRAPPED : 0);
+	if (here && sightings->total == 1)
+		trail->source = sighting->source;
+}
+
+static bool look_at(void *context, struct slice text, unsigned veils)
+{
+	struct tracer *tracer = context;
+	struct origin *origin = tracer->origin;
+	struct match match;
+
+	fold(text, &origin->folded);
+	for (size_t i = 0; i < origin->trails.len; i++) {
+		struct trail *trail = &origin->trails.items[i];
+
+		if (trail->last_visit != origin->visits &&
+		    locate(trail, text, buf_slice(&origin->folded), &match))
+			add_sighting(tracer, trail, text, match, veils);
+	}
+	return true;
+}
+
+static bool look_in(void *context, const struct text_piece *piece)
+{
+	((struct tracer *)context)->piece = *piece;
+	return piece->has_inner || veils_lift(piece->text, look_at, context);
+}
+
+static void follow(struct origin *origin, const struct timeline *timeline,
+		   const struct filter *filter)
+{
+	struct tracer tracer = {.origin = origin, .timeline = timeline};
+
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		tracer.step = &timeline->steps.items[i];
+		origin->visits++;
+		if (!filter || filter_allows_step(filter, tracer.step))
+			texts_of_step(tracer.step, look_in, &tracer);
+	}
+}
+
+void origin_start(struct origin *origin, const struct timeline *timeline, const struct step *step)
+{
+	struct tracer tracer = {.origin = origin};
+
+	origin->session = timeline->row.id;
+	origin->step = step->number;
+	texts_of_step(step, pick_secrets_in, &tracer);
+	texts_of_step(step, pick_values_in, &tracer);
+	origin->sweep.done = !origin->trails.len;
+	if (origin->trails.len)
+		follow(origin, timeline, NULL);
+}
+
+bool origin_advance(struct origin *origin, struct err *err)
+{
+	const struct timeline *timeline = NULL;
+
+	if (!sweep_next(&origin->sweep, &timeline, err))
+		return false;
+	if (timeline && timeline->row.id != origin->session)
+		follow(origin, timeline, origin->sweep.filter);
+	return true;
+}
+
+void origin_free(struct origin *origin)
+{
+	for (size_t i = 0; i < origin->trails.len; i++) {
+		free(origin->trails.items[i].here.list.items);
+		free(origin->trails.items[i].elsewhere.list.items);
+	}
+	free(origin->trails.items);
+	sweep_free(&origin->sweep);
+	buf_free(&origin->folded);
+	arena_free(&origin->arena);
+	*origin = (struct origin){0};
+}

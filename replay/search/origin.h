@@ -1,0 +1,54 @@
+/* Where the values in one step first came from, and where else they went. */
+#pragma once
+
+#include "replay/search/search.h"
+#include "replay/search/values.h"
+#include "replay/search/veils.h"
+
+#define ORIGIN_TRAILS_MAX 40
+/* For each trail, in the session and again in all others. Any more are only counted. */
+#define ORIGIN_SIGHTINGS_MAX 200
+
+struct sighting {
+	struct hit hit;
+	enum source source; /* whose words that step holds */
+	unsigned veils;	    /* what had to be undone to see the value there; see veils_describe */
+};
+
+struct sightings {
+	LIST(struct sighting) list;
+	uint64_t total;
+};
+
+/* One value, and every step that holds it. */
+struct trail {
+	enum value_kind kind;
+	struct slice value;	    /* masked, unless revealed */
+	enum source source;	    /* that of the first sighting in the session */
+	struct sightings here;	    /* in step order; the step asked about is always listed */
+	struct sightings elsewhere; /* by session; grows with origin_advance */
+	uint64_t other_sessions;
+
+	struct slice exact, folded;
+	uint64_t last_session, last_visit;
+};
+
+/* Start one as {.sweep = {.catalog = ..., .filter = ...}}. The filter picks the other sessions. */
+struct origin {
+	struct sweep sweep;
+	bool reveal;
+	uint64_t session;
+	size_t step;
+	LIST(struct trail) trails; /* secrets first, and then in the order of the step */
+	bool more_values;	   /* it held more than ORIGIN_TRAILS_MAX */
+
+	uint64_t visits;
+	struct buf folded;
+	struct arena arena;
+};
+
+/* Pick out the step's values and follow them through its session. It keeps nothing of that. */
+void origin_start(struct origin *origin, const struct timeline *timeline, const struct step *step);
+/* Do a block's or a session's worth of looking elsewhere. Call it until `sweep.done`. */
+MUST_USE bool origin_advance(struct origin *origin, struct err *err);
+void origin_free(struct origin *origin);

@@ -1,0 +1,187 @@
+#include "replay/search/pattern.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <ctype.h>
+#include <pcre2.h>
+#include <stdlib.h>
+#include <wctype.h>
+
+#include "schema/base/utf8.h"
+#include "schema/codec/json_scan.h"
+
+#define MATCH_LIMIT 5000000
+#define STACK_MAX (8 * MIB)
+
+struct pattern {
+	pcre2_code *code;
+	pcre2_match_data *data;
+	pcre2_match_context *limits;
+	pcre2_jit_stack *stack;
+	uint64_t gave_up;
+
+	/* A part of a substring that JSON can hide only with \u, and the codes that could do so. */
+	struct pattern *plain;
+	bool hides[128];
+};
+
+static bool has_capital(struct slice text, bool regex)
+{
+	while (text.len) {
+		uint32_t code = 0;
+		size_t len = MAX(utf8_decode(text, &code), 1);
+
+		if (iswupper(code))
+			return true;
+		text = slice_from(text, regex && code == '\\' ? 2 : len);
+	}
+	return false;
+}
+
+static bool is_ascii(struct slice text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		if (text.ptr[i] >= 0x80)
+			return false;
+	return true;
+}
+
+static struct pattern *build(struct slice text, uint32_t options, struct err *err)
+{
+	PCRE2_UCHAR message[128];
+	PCRE2_SIZE place = 0;
+	int fault = 0;
+	pcre2_code *code = pcre2_compile(text.ptr, text.len, options, &fault, &place, NULL);
+
+	if (!code) {
+		pcre2_get_error_message(fault, message, sizeof(message));
+		err_fill(err, ERR_USAGE, "the pattern is malformed at byte %zu: %s", place,
+			 (const char *)message);
+		return NULL;
+	}
+	struct pattern *pattern = mem_zeroed(1, sizeof(*pattern));
+
+	pattern->code = code;
+	pattern->data = pcre2_match_data_create(1, NULL);
+	pattern->limits = pcre2_match_context_create(NULL);
+	if (!pattern->data || !pattern->limits) {
+		pattern_free(pattern);
+		err_fill(err, ERR_SYSTEM, "out of memory");
+		return NULL;
+	}
+	pcre2_set_match_limit(pattern->limits, MATCH_LIMIT);
+	pcre2_set_heap_limit(pattern->limits, STACK_MAX / KIB);
+	/* Where the system forbids this, the interpreter gives the same answers. */
+	pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+	return pattern;
+}
+
+static struct slice longest_plain_run(struct slice text, bool unicode_case)
+{
+	/* Unicode folds the Kelvin sign to k and the long s to s. */
+	const char *excluded = unicode_case ? "\"\\/kKsS" : "\"\\/";
+	struct slice best = {0};
+	size_t start = 0;
+
+	for (size_t i = 0; i < text.len; i++) {
+		if (text.ptr[i] < ' ' || text.ptr[i] > '~' || strchr(excluded, text.ptr[i]))
+			start = i + 1;
+		else if (i + 1 - start > best.len)
+			best = slice_of(text.ptr + start, i + 1 - start);
+	}
+	return best;
+}
+
+static void add_sieve(struct pattern *pattern, struct slice text, uint32_t options)
+{
+	struct slice run = longest_plain_run(text, options & PCRE2_UTF);
+	struct err ignored;
+
+	if (run.len)
+		pattern->plain = build(run, PCRE2_LITERAL | (options & PCRE2_CASELESS), &ignored);
+	for (size_t i = 0; i < run.len; i++)
+		pattern->hides[tolower(run.ptr[i])] = pattern->hides[toupper(run.ptr[i])] = true;
+	/* An escape in nested JSON can itself be spelled with escapes. */
+	for (const char *at = "\\u0123456789abcdefABCDEF"; *at; at++)
+		pattern->hides[(uint8_t)*at] = true;
+}
+
+bool pattern_compile(struct slice text, unsigned flags, struct pattern **ret, struct err *err)
+{
+	bool regex = flags & PATTERN_REGEX;
+	bool any_case = (flags & PATTERN_ANY_CASE) ||
+			(!(flags & PATTERN_EXACT_CASE) && !has_capital(text, regex));
+	uint32_t options =
+		(regex ? PCRE2_MULTILINE : PCRE2_LITERAL) | (any_case ? PCRE2_CASELESS : 0);
+
+	*ret = NULL;
+	if (!text.len)
+		return err_set(err, ERR_USAGE, "there is nothing to look for");
+	if (!(flags & PATTERN_BYTES) && utf8_valid(text) &&
+	    (regex || (any_case && !is_ascii(text))))
+		options |= PCRE2_UTF | PCRE2_MATCH_INVALID_UTF;
+	*ret = build(text, options, err);
+	if (*ret && !regex)
+		add_sieve(*ret, text, options);
+	return *ret != NULL;
+}
+
+void pattern_free(struct pattern *pattern)
+{
+	if (!pattern)
+		return;
+	pattern_free(pattern->plain);
+	pcre2_code_free(pattern->code);
+	pcre2_match_data_free(pattern->data);
+	pcre2_match_context_free(pattern->limits);
+	pcre2_jit_stack_free(pattern->stack);
+	free(pattern);
+}
+
+bool pattern_find(struct pattern *pattern, struct slice text, size_t from, struct match *ret)
+{
+	if (from >= text.len)
+		return false;
+	int found = pcre2_match(pattern->code, text.ptr, text.len, from, 0, pattern->data,
+				pattern->limits);
+
+	if (found == PCRE2_ERROR_JIT_STACKLIMIT && !pattern->stack) {
+		pattern->stack = pcre2_jit_stack_create(64 * KIB, STACK_MAX, NULL);
+		pcre2_jit_stack_assign(pattern->limits, NULL, pattern->stack);
+		if (pattern->stack)
+			return pattern_find(pattern, text, from, ret);
+	}
+	if (found < 0) {
+		pattern->gave_up += found != PCRE2_ERROR_NOMATCH;
+		return false;
+	}
+	const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(pattern->data);
+
+	*ret = (struct match){ends[0], ends[1] > ends[0] ? ends[1] - ends[0] : 0};
+	return true;
+}
+
+uint64_t pattern_gave_up(const struct pattern *pattern)
+{
+	return pattern->gave_up;
+}
+
+/*
+ * A printable character other than the quote, the backslash and the slash stands for itself at
+ * every depth of nesting, unless some \u00XX is there to spell it or to spell its escape.
+ */
+bool pattern_may_be_in_json(struct pattern *pattern, struct slice json)
+{
+	struct match match;
+
+	if (!pattern->plain || pattern_find(pattern->plain, json, 0, &match))
+		return true;
+	for (const uint8_t *at = NULL;
+	     json.len >= 6 && (at = memchr(json.ptr, '\\', json.len - 5));) {
+		int32_t code = at[1] == 'u' ? json_hex4(at + 2) : -1;
+
+		if (code >= 0 && code < 128 && pattern->hides[code])
+			return true;
+		json = slice_from(json, (size_t)(at - json.ptr) + 1);
+	}
+	return false;
+}

@@ -1,0 +1,30 @@
+/* A substring or a PCRE2 pattern, matched against bytes that may hold NUL or be invalid UTF-8. */
+#pragma once
+
+#include "schema/base/buf.h"
+#include "schema/base/err.h"
+
+struct pattern;
+
+enum pattern_flag {
+	PATTERN_REGEX = 1 << 0,
+	/* With neither of these, case matters only if the text has a capital letter. */
+	PATTERN_ANY_CASE = 1 << 1,
+	PATTERN_EXACT_CASE = 1 << 2,
+	PATTERN_BYTES = 1 << 3, /* the pattern is about bytes and not characters, which is faster */
+};
+
+struct match {
+	size_t at, len;
+};
+
+/* ERR_USAGE, with the place, for a pattern that is empty or malformed. */
+MUST_USE bool pattern_compile(struct slice text, unsigned flags, struct pattern **ret,
+			      struct err *err);
+void pattern_free(struct pattern *pattern);
+/* The first match at or after `from`. */
+bool pattern_find(struct pattern *pattern, struct slice text, size_t from, struct match *ret);
+/* How often pattern_find said no only because the work passed its limit. */
+uint64_t pattern_gave_up(const struct pattern *pattern);
+/* False only if no string in this JSON can match, however it is escaped or nested. */
+bool pattern_may_be_in_json(struct pattern *pattern, struct slice json);

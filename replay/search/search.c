@@ -1,0 +1,212 @@
+#include "replay/search/search.h"
+
+#include <stdlib.h>
+
+#include "replay/render/step.h"
+#include "replay/session/notes.h"
+#include "schema/adapters/adapter.h"
+
+/* The one format whose every text is known to stand whole in one record. */
+extern const struct adapter adapter_events;
+
+struct seeker {
+	struct pattern *pattern;
+	struct search *search; /* NULL where only yes or no is wanted */
+	const char *field;
+	struct excerpt excerpt;
+};
+
+struct hit hit_at(const struct timeline *timeline, const struct step *step, struct arena *arena)
+{
+	return (struct hit){
+		.session = timeline->row.id,
+		.record = step->event.record,
+		.step = step->number,
+		.when = step->when,
+		.name = arena_copy(arena, session_name(&timeline->row)),
+		.sandbox = arena_copy(arena, timeline->row.sandbox),
+		.kind = arena_copy(arena, slice_head(event_kind_text(&step->event, arena), 200)),
+		.tool = arena_copy(arena, slice_head(json_text(step->event.tool, arena), 200)),
+		.label = step_label(step),
+		.proof = step->proof,
+	};
+}
+
+void hit_put_members(struct buf *out, const struct hit *hit)
+{
+	json_put_string(out, "session", hit->name);
+	json_put_count(out, "step", hit->step);
+	json_put_string(out, "kind", hit->kind);
+	json_put_string(out, "excerpt", hit->excerpt.text);
+	if (hit->tool.len)
+		json_put_string(out, "tool", hit->tool);
+	json_put_string(out, "field", slice_str(hit->field));
+	json_put_time(out, "time", hit->when);
+	json_put_count(out, "session_id", hit->session);
+	json_put_string(out, "sandbox", hit->sandbox);
+	json_put_count(out, "record", hit->record);
+	if (hit->proof == STEP_FAILED)
+		json_put_string(out, "proof", SLICE("failed"));
+}
+
+static bool misses(void *context, const struct text_piece *piece)
+{
+	struct seeker *seeker = context;
+	struct match match;
+
+	if (!pattern_find(seeker->pattern, piece->text, 0, &match))
+		return true;
+	seeker->field = piece->field;
+	if (seeker->search)
+		seeker->excerpt = excerpt_of(piece, match.at, match.len, seeker->search->reveal,
+					     &seeker->search->arena);
+	return false;
+}
+
+static bool seek_in_step(struct seeker *seeker, const struct step *step)
+{
+	const struct event *event = &step->event;
+	const struct {
+		const char *field;
+		struct json value;
+	} names[] = {
+		{"tool", event->kind == EVENT_TOOL_RESULT && step->partner ? (struct json){0}
+									   : event->tool},
+		{"kind", event->kind == EVENT_OTHER ? event->name : (struct json){0}},
+		{"agent", event->agent},
+		{"model", event->model},
+		{"call", event->call},
+		{"id", event->id},
+	};
+
+	if (!texts_of_step(step, misses, seeker))
+		return true;
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (!texts_of_value(names[i].value, names[i].field, misses, seeker))
+			return true;
+	return false;
+}
+
+bool step_matches(const struct step *step, struct pattern *pattern)
+{
+	return seek_in_step(&(struct seeker){.pattern = pattern}, step);
+}
+
+static void add_hit(const struct seeker *seeker, const struct timeline *timeline,
+		    const struct step *step)
+{
+	struct hit *hit = LIST_PUSH(&seeker->search->hits);
+
+	*hit = hit_at(timeline, step, &seeker->search->arena);
+	hit->field = seeker->field;
+	hit->excerpt = seeker->excerpt;
+}
+
+static bool allows(const struct search *search, const struct step *step)
+{
+	return !search->sweep.filter || filter_allows_step(search->sweep.filter, step);
+}
+
+static bool value_misses(void *context, const struct text_piece *piece)
+{
+	return piece->is_key || misses(context, piece);
+}
+
+/* Adapters leave some of a record out of its steps. It is evidence all the same. */
+static void seek_in_records(struct seeker *seeker, const struct timeline *timeline)
+{
+	const struct step *step = timeline->steps.items;
+
+	for (size_t i = 0; step && i < timeline->records.len; i++) {
+		const struct record *record = &timeline->records.items[i].record;
+		struct text_piece whole = {.field = "record", .text = record->payload};
+		struct json value;
+		struct err ignored;
+
+		if (record->kind != RECORD_EVENT || record->format == adapter_events.number ||
+		    !pattern_may_be_in_json(seeker->pattern, record->payload) ||
+		    (json_parse(record->payload, &value, &ignored)
+			     ? texts_of_value(value, whole.field, value_misses, seeker)
+			     : misses(seeker, &whole)))
+			continue;
+		for (size_t n = 0; n < timeline->steps.len; n++)
+			if (timeline->steps.items[n].event.record <= record->seq &&
+			    timeline->steps.items[n].event.record > step->event.record)
+				step = &timeline->steps.items[n];
+		struct step place = *step;
+
+		place.event.record = record->seq;
+		place.proof = timeline->records.items[i].proof;
+		if (allows(seeker->search, step))
+			add_hit(seeker, timeline, &place);
+		return;
+	}
+}
+
+static void seek_in_notes(struct seeker *seeker, const struct timeline *timeline)
+{
+	static const struct sender nobody;
+	struct session_notes notes = {0};
+
+	notes_load(&notes, timeline);
+	for (size_t i = 0; i < notes.list.len; i++) {
+		const struct session_note *note = &notes.list.items[i];
+		const struct step step = {.event = {.kind = EVENT_NOTE, .record = note->record},
+					  .number = note->step,
+					  .when = note->time,
+					  .proof = note->proof,
+					  .sender = &nobody};
+
+		if (allows(seeker->search, &step) &&
+		    !misses(seeker, &(struct text_piece){.field = "note", .text = note->text}))
+			add_hit(seeker, timeline, &step);
+	}
+	notes_free(&notes);
+}
+
+static bool may_match(void *context, const struct record *record)
+{
+	if (record->kind != RECORD_EVENT)
+		return record->kind == RECORD_NOTE;
+	return record->format != adapter_events.number ||
+	       pattern_may_be_in_json(context, record->payload);
+}
+
+bool search_advance(struct search *search, struct err *err)
+{
+	struct seeker seeker = {.pattern = search->pattern, .search = search};
+	const struct timeline *timeline = NULL;
+	size_t before = search->hits.len;
+
+	search->sweep.sieve = may_match;
+	search->sweep.context = search->pattern;
+	if (!sweep_next(&search->sweep, &timeline, err))
+		return false;
+	if (!timeline)
+		return true;
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		const struct step *step = &timeline->steps.items[i];
+
+		if (allows(search, step) && seek_in_step(&seeker, step))
+			add_hit(&seeker, timeline, step);
+	}
+	if (search->hits.len == before &&
+	    !(search->sweep.filter && filter_needs_steps(search->sweep.filter)))
+		seek_in_records(&seeker, timeline);
+	seek_in_notes(&seeker, timeline);
+	return true;
+}
+
+void search_forget(struct search *search)
+{
+	search->hits.len = 0;
+	arena_reset(&search->arena);
+}
+
+void search_free(struct search *search)
+{
+	sweep_free(&search->sweep);
+	free(search->hits.items);
+	arena_free(&search->arena);
+	*search = (struct search){0};
+}

@@ -1,0 +1,35 @@
+/* A step as the decoded texts in it, and short quotations from those. */
+#pragma once
+
+#include "replay/session/timeline.h"
+
+struct text_piece {
+	const char *field; /* the step's member that holds it: "input", "output"... */
+	struct slice key;  /* the name of the nearest member above it; may be empty */
+	struct slice text;
+	bool is_key;
+	bool has_inner; /* it is JSON itself, and the texts in it follow */
+};
+
+/* The piece lasts for the call. Returning false ends the walk, which then returns false too. */
+typedef bool text_visitor(void *context, const struct text_piece *piece);
+
+/* Every name, string and number in a value, and in strings that hold JSON. */
+bool texts_of_value(struct json value, const char *field, text_visitor *visit, void *context);
+/* What the step says: its text, input, output, error and extras. */
+bool texts_of_step(const struct step *step, text_visitor *visit, void *context);
+
+/* One line round a part of a text, with white space folded. It is not escaped for a terminal. */
+struct excerpt {
+	struct slice text;
+	size_t at, len; /* where that part is in `text` */
+};
+
+/* Unless `reveal` is set, secrets are masked, even those of which only a part would show. */
+struct excerpt excerpt_of(const struct text_piece *piece, size_t at, size_t len, bool reveal,
+			  struct arena *arena);
+/* The same where that part is known to be a secret, however it looks. `mask` stands for it. */
+struct excerpt excerpt_hiding(const struct text_piece *piece, size_t at, size_t len,
+			      struct slice mask, struct arena *arena);
+/* A copy of the step with its secrets masked, to be rendered in its place. */
+struct step step_masked(const struct step *step, struct arena *arena);

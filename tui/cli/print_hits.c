@@ -1,0 +1,70 @@
+#include "tui/cli/print_hits.h"
+
+#define TOOL_CELLS 24
+
+bool call_reveals(const struct call *call)
+{
+	return call_flag(call, "reveal") || !output_is_terminal();
+}
+
+size_t print_reference(struct buf *out, struct slice name, size_t step)
+{
+	size_t cells = text_cells(name, SIZE_MAX - 1);
+
+	output_logged(out, name, COLOUR_BOLD);
+	size_t start = out->len;
+
+	if (step)
+		buf_printf(out, ":%zu", step);
+	return cells + out->len - start;
+}
+
+size_t print_hit_subject(struct buf *out, const struct hit *hit)
+{
+	bool failed = hit->proof == STEP_FAILED;
+
+	output_colour(out, failed ? COLOUR_RED : COLOUR_CYAN);
+	size_t start = out->len;
+
+	buf_printf(out, "%s%s%s", failed ? "[PROOF FAILED] " : "",
+		   strcmp(hit->field, "record") ? hit->label : "record", hit->tool.len ? " " : "");
+	size_t cells = out->len - start;
+
+	cells += text_clip(out, hit->tool, TOOL_CELLS);
+	output_colour(out, COLOUR_NONE);
+	return cells;
+}
+
+void print_excerpt(struct buf *out, struct excerpt excerpt, size_t used)
+{
+	struct slice before = slice_head(excerpt.text, excerpt.at);
+	struct slice match = slice_head(slice_from(excerpt.text, excerpt.at), excerpt.len);
+	struct slice after = slice_from(excerpt.text, excerpt.at + excerpt.len);
+	size_t width = output_width() ? output_width() : SIZE_MAX / 2;
+	size_t room = width > used + 20 ? width - used : 20;
+	size_t spare = room - MIN(room, text_cells(match, room));
+	size_t lead = MAX(spare / 3, spare - MIN(spare, text_cells(after, room)));
+	struct glyph dropped;
+
+	if (text_cells(before, room) > lead) {
+		while (before.len && text_cells(before, room) >= lead)
+			text_next(&before, &dropped);
+		buf_add_str(out, text_ellipsis());
+		room--;
+	}
+	room -= text_clip(out, before, room);
+	output_colour(out, COLOUR_REVERSE);
+	room -= text_clip(out, match, room);
+	output_colour(out, COLOUR_NONE);
+	if (room)
+		text_clip(out, after, room);
+	buf_add_byte(out, '\n');
+}
+
+void reader_take_damage(struct reader *reader, const struct sweep *sweep)
+{
+	progress_clear();
+	if (sweep->damage.kind && !reader->catalog->fault.kind)
+		err_fill(&reader->catalog->fault, ERR_DAMAGED,
+			 "the log is damaged, so this may be incomplete (%s)", sweep->damage.text);
+}

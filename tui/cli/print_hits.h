@@ -1,0 +1,21 @@
+/* What search, origin and scan print alike. */
+#pragma once
+
+#include "replay/search/search.h"
+#include "tui/cli/reading.h"
+
+#define OPTION_REVEAL \
+	{ \
+		.name = "reveal", .help = "Show secrets instead of masking them" \
+	}
+
+/* Secrets are masked on a terminal, unless --reveal was given. */
+bool call_reveals(const struct call *call);
+/* "run-7:12", as other commands take it. Gives the cells used. */
+size_t print_reference(struct buf *out, struct slice name, size_t step);
+/* The step's label and tool. Gives the cells used. */
+size_t print_hit_subject(struct buf *out, const struct hit *hit);
+/* The rest of a line of which `used` cells are taken, with the match kept in sight. */
+void print_excerpt(struct buf *out, struct excerpt excerpt, size_t used);
+/* Have reader_finish say that the sweep met damage, if it did. */
+void reader_take_damage(struct reader *reader, const struct sweep *sweep);

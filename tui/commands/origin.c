@@ -1,0 +1,180 @@
+#include "replay/search/origin.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/print_hits.h"
+
+#define LINES_SHOWN 8
+
+static void put_sighting(struct buf *out, const struct sighting *sighting)
+{
+	struct buf veils = {0};
+
+	buf_add_byte(out, '{');
+	hit_put_members(out, &sighting->hit);
+	veils_describe(sighting->veils, &veils);
+	if (veils.len)
+		json_put_string(out, "through", buf_slice(&veils));
+	buf_add_byte(out, '}');
+	buf_free(&veils);
+}
+
+static void put_sightings(struct buf *out, const char *key, const struct sightings *sightings)
+{
+	json_put_key(out, key);
+	buf_add_byte(out, '[');
+	for (size_t i = 0; i < sightings->list.len; i++) {
+		json_add_comma(out);
+		put_sighting(out, &sightings->list.items[i]);
+	}
+	buf_add_byte(out, ']');
+}
+
+static void put_trail(struct buf *out, const struct trail *trail)
+{
+	buf_add_byte(out, '{');
+	json_put_string(out, "value", trail->value);
+	json_put_string(out, "type", slice_str(value_kind_name(trail->kind)));
+	json_put_string(out, "source", slice_str(source_name(trail->source)));
+	if (trail->here.list.len) {
+		json_put_key(out, "first");
+		put_sighting(out, &trail->here.list.items[0]);
+	}
+	put_sightings(out, "here", &trail->here);
+	json_put_count(out, "here_total", trail->here.total);
+	put_sightings(out, "elsewhere", &trail->elsewhere);
+	json_put_count(out, "elsewhere_total", trail->elsewhere.total);
+	json_put_count(out, "other_sessions", trail->other_sessions);
+	buf_add_str(out, "}\n");
+}
+
+static void print_sighting(struct buf *out, const char *lead, const struct sighting *sighting)
+{
+	struct buf veils = {0};
+
+	buf_printf(out, "  %-6s", lead);
+	size_t used = print_reference(out, sighting->hit.name, sighting->hit.step) + 12;
+
+	buf_add_str(out, "  ");
+	used += print_hit_subject(out, &sighting->hit);
+	if (sighting->veils) {
+		buf_add_str(&veils, " [");
+		veils_describe(sighting->veils, &veils);
+		buf_add_byte(&veils, ']');
+		output_logged(out, buf_slice(&veils), COLOUR_YELLOW);
+	}
+	buf_add_str(out, "  ");
+	print_excerpt(out, sighting->hit.excerpt, used + veils.len);
+	buf_free(&veils);
+}
+
+static void print_trail(struct buf *out, const struct origin *origin, const struct trail *trail,
+			size_t most)
+{
+	uint64_t left = trail->here.total + trail->elsewhere.total;
+
+	buf_printf(out, "\n%s ", value_kind_name(trail->kind));
+	output_colour(out, COLOUR_BOLD);
+	text_clip(out, trail->value, output_width() > 30 ? output_width() - 10 : 200);
+	output_colour(out, trail->source >= SOURCE_TOOL ? COLOUR_YELLOW : COLOUR_NONE);
+	buf_printf(out, "\n  from %s", source_words(trail->source));
+	output_colour(out, COLOUR_NONE);
+	if (trail->other_sessions)
+		buf_printf(out, "; also in %s other session%s",
+			   text_count(trail->other_sessions).text, plural(trail->other_sessions));
+	buf_add_byte(out, '\n');
+	for (size_t i = 0; i < trail->here.list.len; i++) {
+		const struct sighting *sighting = &trail->here.list.items[i];
+		bool asked = sighting->hit.step == origin->step;
+
+		if (i < most || asked) {
+			print_sighting(out, asked ? "here" : i ? "then" : "first", sighting);
+			left--;
+		}
+	}
+	for (size_t i = 0; i < MIN(trail->elsewhere.list.len, most); i++, left--)
+		print_sighting(out, "also", &trail->elsewhere.list.items[i]);
+	if (left)
+		buf_printf(out, "  and %s more step%s%s\n", text_count(left).text, plural(left),
+			   most == LINES_SHOWN ? "; --all lists more" : "");
+}
+
+static void print_origin(struct buf *out, const struct call *call, const struct origin *origin,
+			 const struct timeline *timeline)
+{
+	bool json = call_flag(call, "json");
+
+	output_use_pager();
+	if (!json) {
+		print_reference(out, session_name(&timeline->row), origin->step);
+		buf_printf(out, " holds %s%zu value%s\n", origin->more_values ? "over " : "",
+			   origin->trails.len, plural(origin->trails.len));
+	}
+	for (size_t i = 0; i < origin->trails.len && output_flush(out); i++) {
+		if (json)
+			put_trail(out, &origin->trails.items[i]);
+		else
+			print_trail(out, origin, &origin->trails.items[i],
+				    call_flag(call, "all") ? SIZE_MAX : LINES_SHOWN);
+	}
+}
+
+static enum status run(struct call *call)
+{
+	struct reader reader = {0};
+	struct timeline timeline = {0};
+	struct origin origin = {.sweep.filter = &reader.filter, .reveal = call_reveals(call)};
+	uint64_t step = 0;
+	struct err err;
+	bool ok = reader_open(&reader, call, &err) &&
+		  reader_load(&reader, call->args.items[0], &timeline, &step, &err) &&
+		  (step || err_set(&err, ERR_USAGE, "origin needs a step, as in %s:%zu",
+				   call->args.items[0], MAX(timeline.steps.len, 1)));
+
+	origin.sweep.catalog = reader.catalog;
+	if (ok)
+		origin_start(&origin, &timeline, &timeline.steps.items[step - 1]);
+	while (ok && !origin.sweep.done && !call_flag(call, "here")) {
+		ok = origin_advance(&origin, &err);
+		progress_show("reading other sessions", origin.sweep.position, origin.sweep.end);
+	}
+	reader_take_damage(&reader, &origin.sweep);
+	bool any = origin.trails.len;
+
+	if (ok && origin.more_values)
+		say("only the step's first %d values were followed", ORIGIN_TRAILS_MAX);
+	if (ok && any)
+		print_origin(&reader.out, call, &origin, &timeline);
+	else if (ok)
+		say("that step holds no address, URL, path, command or token; try `tracewax search`");
+	origin_free(&origin);
+	timeline_free(&timeline);
+	enum status status = reader_finish(&reader, ok, &err);
+
+	return status == STATUS_DONE && !any ? STATUS_NO : status;
+}
+
+const struct command command_origin = {
+	.name = "origin",
+	.group = GROUP_READ,
+	.summary = "Show where a step's values came from, and where they went",
+	.usage = "SESSION:STEP",
+	.description =
+		"For each address, URL, path, command and token in the step, says who brought\n"
+		"it into the session (the user, the system prompt, a tool result, memory or\n"
+		"nowhere) and lists the steps that hold it, there and in other sessions. It sees\n"
+		"through base64, hex, URL encoding and line wrapping. Filters choose among the\n"
+		"other sessions. The exit status is 1 if the step holds nothing to follow.",
+	.examples = "tracewax origin run-7:12\n"
+		    "tracewax origin run-7:12 --from 7d --json | jq '.elsewhere[].session'",
+	.options =
+		(const struct option[]){
+			{.name = "here", .help = "Look in this session only"},
+			{.name = "all", .help = "List up to 200 steps for each value, not 8"},
+			OPTION_REVEAL,
+			OPTION_JSON,
+			{0},
+		},
+	.min_args = 1,
+	.max_args = 1,
+	.filters = true,
+	.run = run,
+};
