@@ -1,6 +1,8 @@
 /* Importing files and folders, in commits small enough that other writers get their turns. */
 #pragma once
 
+#include <signal.h>
+
 #include "logd/ingest/ingest.h"
 
 enum import_outcome {
@@ -28,6 +30,7 @@ struct import {
 	void (*file_done)(void *context, const struct import_file *file);
 	void (*progress)(void *context, const char *path, uint64_t done, uint64_t size);
 	void *context;
+	const volatile sig_atomic_t *stop; /* only for following, which ends when it is set */
 
 	uint64_t files, skipped, failed, bytes;
 	struct ingest_counts counts;
@@ -37,5 +40,8 @@ struct import {
 
 /* A file, a folder or "-". A bad input is counted and reported; failure means the log's own. */
 MUST_USE bool import_path(struct import *import, const char *path, struct err *err);
+/* Import the paths, and then whatever is added to them, until `stop`. A pipe must come alone. */
+MUST_USE bool import_follow(struct import *import, const char *const *paths, size_t count,
+			    struct err *err);
 /* Make everything durable, signed and pinned. */
 MUST_USE bool import_finish(struct import *import, struct err *err);

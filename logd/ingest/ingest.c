@@ -1,9 +1,8 @@
 /* From a record's bytes to its session. */
-#include "logd/ingest/ingest.h"
+#include "logd/ingest/ingest_internal.h"
 
 #include <stdlib.h>
 
-#include "schema/base/encoding.h"
 #include "schema/proof/fields.h"
 
 #define HELD_MAX (8 * MIB)
@@ -39,143 +38,219 @@ static bool name_source(struct ingest *ingest, struct err *err)
 	return ok;
 }
 
-/* `fault` is why the payload is unreadable, or NULL. */
-static bool add(struct ingest *ingest, struct arrival arrival, uint64_t line, const char *fault,
-		struct err *err)
+void ingest_prepare(struct ingest *ingest, const struct frame *frame, struct piece *ret)
 {
+	struct filing filing = {0};
+	struct arrival *arrival = &ret->arrival;
+
+	*arrival = (struct arrival){
+		.sender = ingest->sender,
+		.format = ingest->adapter->number,
+		.flags = ingest->flags,
+		.payload = frame->bytes,
+		.line = frame->line,
+		.path = slice_str(ingest->path),
+	};
+	if (ingest->rewrite)
+		arrival->flags |= ingest->rewrite(ingest->context, &arrival->payload);
+	arena_reset(&ingest->scratch);
+	ret->line = frame->line;
+	ret->parsed = ingest->adapter->file(arrival->payload, &ingest->scratch, &filing, &ret->fault);
+	arrival->id = filing_id(&filing, &ingest->scratch);
+	enum json_type type = json_type(filing.session);
+
+	if (type == JSON_STRING || type == JSON_NUMBER)
+		arrival->session = json_text(filing.session, &ingest->scratch);
+	if (arrival->session.len > SESSION_NAME_MAX)
+		arrival->session.len = 0;
+}
+
+bool ingest_add(struct ingest *ingest, struct piece *piece, struct err *err)
+{
+	struct arrival *arrival = &piece->arrival;
 	enum novelty novelty = ARRIVAL_NEW;
 
-	arrival.sender = ingest->sender;
-	arrival.format = ingest->adapter->number;
-	arrival.flags = ingest->flags;
-	arrival.line = ingest->path ? line : 0;
-	arrival.path = slice_str(ingest->path);
-	arrival.after_new = ingest->counts.accepted > 0;
-	if (!writer_check_arrival(ingest->writer, &arrival, &novelty, &ingest->last_seq, err))
+	if (!writer_check_arrival(ingest->writer, arrival, &novelty, &ingest->last_seq, err))
 		return false;
 	ingest->counts.duplicates += novelty == ARRIVAL_DUPLICATE;
 	ingest->counts.erased += novelty == ARRIVAL_ERASED;
-	if (novelty == ARRIVAL_DUPLICATE || novelty == ARRIVAL_ERASED)
+	if (novelty == ARRIVAL_ERASED)
 		return true;
-	if (!name_source(ingest, err))
-		return false;
-	arrival.source = ingest->source;
-	if (!writer_add_arrival(ingest->writer, &arrival, &ingest->last_seq, err))
-		return false;
-	ingest->counts.accepted++;
-	ingest->counts.unparsed += fault != NULL;
-	ingest->counts.conflicts += novelty == ARRIVAL_CONFLICT;
-	if (fault)
-		notify(ingest, line, "kept as unparsed", fault);
+	if (novelty != ARRIVAL_DUPLICATE) {
+		if (!name_source(ingest, err))
+			return false;
+		arrival->source = ingest->source;
+		if (!writer_add_arrival(ingest->writer, arrival, &ingest->last_seq, err))
+			return false;
+		ingest->counts.accepted++;
+		ingest->counts.unparsed += !piece->parsed;
+		ingest->counts.conflicts += novelty == ARRIVAL_CONFLICT;
+		if (!piece->parsed)
+			notify(ingest, piece->line, "kept as unparsed", piece->fault.text);
+	}
 	if (novelty == ARRIVAL_CONFLICT)
-		notify(ingest, line, "kept as a conflict", "its id came before with other bytes");
+		notify(ingest, piece->line, "kept as a conflict",
+		       "its id came before with other bytes");
+	if (ingest->filed)
+		ingest->filed(ingest->context, ingest->last_seq);
 	return true;
 }
 
-/* Where a record that names no session goes. It must never join a stranger's. */
-static struct slice neighbours_session(const struct ingest *ingest, bool parsed)
+static bool add_line(struct ingest *ingest, struct piece *piece, struct slice session,
+		     struct err *err)
 {
-	bool trusted = !ingest->many_sessions || (parsed && ingest->adapter->one_session);
-
-	return ingest->session.len && trusted
-		       ? buf_slice(&ingest->session)
-		       : slice_head(ingest->fallback_session, SESSION_NAME_MAX);
+	piece->arrival.session = slice_head(session, SESSION_NAME_MAX);
+	piece->arrival.after_new = ingest->path && ingest->counts.accepted > 0;
+	if (!ingest->path)
+		piece->arrival.line = ingest->retry_key ? ingest->retry_key + piece->line : 0;
+	return ingest_add(ingest, piece, err);
 }
 
-bool ingest_flush(struct ingest *ingest, struct err *err)
+/* A record that names no session joins its neighbours, but never a stranger's. */
+static bool add_nameless(struct ingest *ingest, const struct frame *frame, struct piece *piece,
+			 struct err *err)
+{
+	bool trusted = !ingest->many_sessions || (piece->parsed && ingest->adapter->one_session);
+
+	if (ingest->session.len && trusted)
+		return add_line(ingest, piece, buf_slice(&ingest->session), err);
+	if (!ingest->path)
+		return add_line(ingest, piece, ingest->fallback_session, err);
+	if (!ingest->strays.name.len)
+		run_begin(&ingest->strays, ingest->fallback_session);
+	return run_add(ingest, &ingest->strays, frame, frame->line, err);
+}
+
+/* It was filed under the file's name, if the file was read before it named its session. */
+static bool came_early(struct ingest *ingest, const struct piece *piece, bool *ret, struct err *err)
+{
+	struct arrival arrival = piece->arrival;
+	enum novelty novelty = ARRIVAL_NEW;
+	uint64_t seq = 0;
+
+	arrival.session = slice_head(ingest->fallback_session, SESSION_NAME_MAX);
+	arrival.after_new = true;
+	bool ok = !ingest->path || !ingest->session.len ||
+		  writer_check_arrival(ingest->writer, &arrival, &novelty, &seq, err);
+
+	*ret = novelty == ARRIVAL_DUPLICATE;
+	return ok;
+}
+
+bool ingest_release(struct ingest *ingest, struct err *err)
 {
 	struct slice rest = buf_slice(&ingest->held);
-	struct arena arena = {0};
-	struct slice payload;
-	uint64_t line = 0;
-	uint64_t len = 0;
+	struct frame frame;
 	bool ok = true;
 
-	while (ok && varint_take(&rest, &line) && varint_take(&rest, &len) &&
-	       slice_take(&rest, len, &payload)) {
-		struct filing filing = {0};
-		struct err fault;
-		bool parsed = ingest->adapter->file(payload, &arena, &filing, &fault);
-		const struct arrival arrival = {.session = neighbours_session(ingest, parsed),
-						.id = filing_id(&filing, &arena),
-						.payload = payload};
+	while (ok && frame_take_held(&rest, &frame)) {
+		struct piece piece;
+		bool repeat = false;
 
-		ok = add(ingest, arrival, line, parsed ? NULL : fault.text, err);
-		arena_reset(&arena);
+		ingest_prepare(ingest, &frame, &piece);
+		ok = came_early(ingest, &piece, &repeat, err) &&
+		     (repeat || add_nameless(ingest, &frame, &piece, err));
+		ingest->counts.duplicates += repeat;
 	}
-	arena_free(&arena);
 	buf_free(&ingest->held);
 	return ok;
 }
 
-static struct slice session_named(struct ingest *ingest, const struct filing *filing)
+bool ingest_flush(struct ingest *ingest, struct err *err)
 {
-	enum json_type type = json_type(filing->session);
-	struct slice name = json_text(filing->session, &ingest->scratch);
-
-	return (type == JSON_STRING || type == JSON_NUMBER) && name.len <= SESSION_NAME_MAX
-		       ? name
-		       : (struct slice){0};
+	return cutting_end_run(ingest, err) && ingest_release(ingest, err) &&
+	       run_settle(ingest, &ingest->strays, err);
 }
 
-static bool take_record(struct ingest *ingest, struct slice payload, struct slice session,
-			uint64_t line, struct err *err)
+static void follow_session(struct ingest *ingest, struct arrival *arrival)
 {
-	struct filing filing = {0};
-	struct err fault;
+	bool copied = slice_equal(arrival->session, buf_slice(&ingest->forked_from));
 
-	if (payload.len > RECORD_PAYLOAD_MAX)
-		return ingest_refuse(ingest, line, payload.len, INGEST_TOO_LARGE, err);
-	arena_reset(&ingest->scratch);
-	bool parsed = ingest->adapter->file(payload, &ingest->scratch, &filing, &fault);
-	struct arrival arrival = {.session = session.len ? slice_head(session, SESSION_NAME_MAX)
-							 : session_named(ingest, &filing),
-				  .id = filing_id(&filing, &ingest->scratch),
-				  .payload = payload};
-
-	if (arrival.session.len && !slice_equal(arrival.session, buf_slice(&ingest->session))) {
-		ingest->many_sessions |= ingest->session.len > 0;
-		buf_set(&ingest->session, arrival.session);
+	if (ingest->adapter->forked_from) {
+		ingest->forked_from.len = 0;
+		json_decode(ingest->adapter->forked_from(arrival->payload), &ingest->forked_from);
 	}
-	if (!ingest->session.len && ingest->held.len + payload.len <= HELD_MAX) {
-		varint_add(&ingest->held, line);
-		varint_add(&ingest->held, payload.len);
-		buf_add(&ingest->held, payload);
+	if (copied || slice_equal(arrival->session, buf_slice(&ingest->session)))
+		return;
+	ingest->many_sessions |= ingest->session.len > 0;
+	buf_set(&ingest->session, arrival->session);
+}
+
+/* Files that were joined when the first lacked its last newline have two records on one line. */
+static bool is_glued(struct slice line)
+{
+	struct map seen = {0};
+	struct json value;
+	struct err ignored;
+	bool glued = true;
+
+	/* Two equal records in one place would count once. */
+	while (glued && slice_trim(line).len) {
+		glued = json_parse_next(&line, &value, &ignored) &&
+			json_type(value) == JSON_OBJECT && !(*map_put(&seen, json_raw(value)))++;
+		slice_skip(&line, SLICE(BYTE_ORDER_MARK));
+	}
+	glued &= seen.len > 1;
+
+	map_free(&seen);
+	return glued;
+}
+
+static bool take_glued(struct ingest *ingest, const struct frame *frame, struct err *err)
+{
+	struct slice rest = frame->bytes;
+	struct json value;
+	struct err ignored;
+
+	while (json_parse_next(&rest, &value, &ignored)) {
+		if (!ingest_record(ingest, json_raw(value), frame->line, err))
+			return false;
+		slice_skip(&rest, SLICE(BYTE_ORDER_MARK));
+	}
+	return true;
+}
+
+bool ingest_take(struct ingest *ingest, const struct frame *frame, struct slice session,
+		 struct err *err)
+{
+	struct piece piece;
+
+	if (frame->bytes.len > RECORD_PAYLOAD_MAX)
+		return ingest_refuse(ingest, frame->line, frame->bytes.len, INGEST_TOO_LARGE, err);
+	ingest_prepare(ingest, frame, &piece);
+	if (!piece.parsed && ingest->path && is_glued(frame->bytes))
+		return take_glued(ingest, frame, err);
+	if (!piece.parsed && ingest->run_kind == RUN_OF_ITEMS)
+		return run_add(ingest, &ingest->run,
+			       &(struct frame){.bytes = frame->bytes, .line = ingest->run.steps + 1},
+			       frame->line, err);
+	if (session.len)
+		piece.arrival.session = slice_head(session, SESSION_NAME_MAX);
+	bool named = piece.arrival.session.len > 0;
+
+	if (named)
+		follow_session(ingest, &piece.arrival);
+	if (!ingest->session.len && ingest->held.len + frame->bytes.len <= HELD_MAX) {
+		frame_hold(&ingest->held, frame);
 		return true;
 	}
-	if (!arrival.session.len)
-		arrival.session = neighbours_session(ingest, parsed);
-	return (!ingest->held.len || ingest_flush(ingest, err)) &&
-	       add(ingest, arrival, line, parsed ? NULL : fault.text, err);
-}
-
-struct cutting {
-	struct ingest *ingest;
-	struct err *err;
-	bool ok;
-};
-
-/* Records that share a line are numbered instead, so that two equal ones stay two. */
-static void take_piece(struct splitter *splitter, struct slice payload, struct slice session)
-{
-	struct cutting *cutting = splitter->context;
-
-	cutting->ok = cutting->ok && take_record(cutting->ingest, payload, session,
-						 ++cutting->ingest->pieces, cutting->err);
+	if (ingest->held.len) {
+		if (!ingest_release(ingest, err))
+			return false;
+		ingest_prepare(ingest, frame, &piece);
+	}
+	return named ? add_line(ingest, &piece, buf_slice(&ingest->session), err)
+		     : add_nameless(ingest, frame, &piece, err);
 }
 
 bool ingest_record(struct ingest *ingest, struct slice payload, uint64_t line, struct err *err)
 {
-	struct cutting cutting = {ingest, err, true};
-	struct splitter splitter = {
-		.take = take_piece, .file_name = ingest->fallback_session, .context = &cutting};
-	struct err fault;
+	const struct frame frame = {.bytes = payload, .line = line};
+	bool cut = false;
 
-	if (!ingest->adapter->split)
-		return take_record(ingest, payload, (struct slice){0}, line, err);
-	if (!ingest->adapter->split(payload, &splitter, &fault))
-		take_piece(&splitter, payload, (struct slice){0});
-	return cutting.ok;
+	if (ingest->adapter->split && !cutting_take(ingest, &frame, &cut, err))
+		return false;
+	return cut || ingest_take(ingest, &frame, (struct slice){0}, err);
 }
 
 bool ingest_refuse(struct ingest *ingest, uint64_t line, uint64_t size, const char *cause,
@@ -208,7 +283,14 @@ void ingest_free(struct ingest *ingest)
 	arena_free(&ingest->scratch);
 	buf_free(&ingest->session);
 	buf_free(&ingest->held);
-	buf_free(&ingest->unread);
+	buf_free(&ingest->forked_from);
+	run_free(&ingest->strays);
+	run_free(&ingest->run);
+	buf_free(&ingest->asides);
+	buf_free(&ingest->notes);
+	utf16_free(&ingest->utf16);
+	buf_free(&ingest->framer.unread);
+	buf_free(&ingest->undetected);
 }
 
 void ingest_counts_add(struct ingest_counts *sum, const struct ingest_counts *more)

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include "logd/ingest/frames.h"
+#include "logd/ingest/utf16.h"
 #include "logd/writer/writer.h"
 #include "schema/adapters/adapter.h"
 
@@ -17,6 +19,15 @@ struct ingest_counts {
 	uint64_t accepted; /* new records, the unparsed and conflicting among them */
 	uint64_t unparsed, conflicts;
 	uint64_t duplicates, erased, refused;
+};
+
+/* Records on their way to a session whose name another run may have taken. */
+struct run {
+	struct buf name, session; /* as proposed, and as it stands */
+	struct buf held;	  /* the steps so far, which that session has too */
+	struct hasher digest;
+	uint64_t steps;
+	bool settled;
 };
 
 /* Zero it, fill in the first group, and end with ingest_free. */
@@ -48,17 +59,29 @@ struct ingest {
 	struct buf session; /* the latest that a record named */
 	bool many_sessions;
 	struct buf held; /* records that wait to learn their session */
-	struct buf unread;
-	uint64_t lines, pieces, skipped_bytes;
-	size_t scanned;
+	struct buf forked_from;
+	struct run strays; /* records of a file that never learn it */
+
+	struct run run;
+	enum { RUN_NONE, RUN_OF_DOCUMENT, RUN_OF_ITEMS } run_kind;
+	struct buf asides, notes;
+	uint64_t pieces;
+
+	struct utf16 utf16;
+	struct framer framer;
+	struct buf undetected; /* frames that wait for the format to be known */
+	size_t undetected_count;
+	const struct adapter *guess;
+	struct err first_fault;
 };
 
-/* Give the next bytes, cut anywhere. */
+/* Give the next bytes, cut anywhere: lines or JSON of any layout, in UTF-8 or UTF-16. */
 MUST_USE bool ingest_feed(struct ingest *ingest, struct slice bytes, struct err *err);
+/* More may come later: store all that is complete. An unfinished line goes on waiting. */
+MUST_USE bool ingest_pause(struct ingest *ingest, struct err *err);
 /* There are no more: take an unfinished last line, and whatever is still held. */
 MUST_USE bool ingest_finish(struct ingest *ingest, struct err *err);
-/* Give one whole line, value or body, for callers that do their own framing. `adapter` must be set.
- */
+/* Give one whole line, value or body, for callers that do their own framing. Set `adapter`. */
 MUST_USE bool ingest_record(struct ingest *ingest, struct slice payload, uint64_t line,
 			    struct err *err);
 /* File the records that are held under the latest session, or the fallback. */

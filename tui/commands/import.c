@@ -9,6 +9,14 @@ struct listener {
 	uint64_t notices, skips;
 };
 
+static volatile sig_atomic_t stop_asked;
+
+static void ask_to_stop(int signal)
+{
+	(void)signal;
+	stop_asked = 1;
+}
+
 static void on_notice(void *context, const char *path, uint64_t line, const char *text)
 {
 	struct listener *listener = context;
@@ -108,16 +116,28 @@ static bool check_request(const struct call *call, struct import *import, struct
 
 static enum status status_of(const struct import *import)
 {
-	if (!import->files && !import->failed) {
+	bool nothing = !import->files && !import->stop;
+
+	if (nothing && !import->failed) {
 		struct buf names = {0};
 
 		adapter_list_names(&names);
 		say("found nothing to import. The formats are: %s", buf_str(&names));
 		buf_free(&names);
 	}
-	if (!import->files || import->failed || import->counts.refused)
+	if (nothing || import->failed || import->counts.refused)
 		return STATUS_TROUBLE;
 	return import->counts.unparsed ? STATUS_CAVEAT : STATUS_DONE;
+}
+
+static bool import_all(const struct call *call, struct import *import, struct err *err)
+{
+	if (import->stop)
+		return import_follow(import, call->args.items, call->args.len, err);
+	for (size_t i = 0; i < call->args.len; i++)
+		if (!import_path(import, call->args.items[i], err))
+			return false;
+	return true;
 }
 
 static enum status run(struct call *call)
@@ -128,12 +148,18 @@ static enum status run(struct call *call)
 				.progress = on_progress,
 				.context = &listener};
 	struct err err;
-	bool ok = check_request(call, &import, &err) &&
-		  writing_open(call, true, &import.writer, &err);
 
-	for (size_t i = 0; ok && i < call->args.len; i++)
-		ok = import_path(&import, call->args.items[i], &err);
-	ok = ok && import_finish(&import, &err);
+	if (call_flag(call, "follow")) {
+		const struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESTART};
+
+		import.stop = &stop_asked;
+		sigaction(SIGTERM, &action, NULL);
+		sigaction(SIGINT, &action, NULL);
+	}
+	bool ok = check_request(call, &import, &err) &&
+		  writing_open(call, true, &import.writer, &err) &&
+		  import_all(call, &import, &err) && import_finish(&import, &err);
+
 	writing_close(import.writer);
 	if (!ok)
 		return fail(&err);
@@ -148,13 +174,16 @@ const struct command command_import = {
 	.usage = "PATH...",
 	.description =
 		"Reads agents' logs into the signed log, telling each file's format by itself.\n"
+		"JSON may have any layout, and be UTF-16 or packed with gzip, Zstandard or zip.\n"
 		"Importing again adds only what is new. A line that cannot be read is kept as\n"
 		"\"unparsed\", and the exit status is then 3.",
 	.examples = "tracewax import ~/.claude/projects\n"
+		    "tracewax import --follow ~/.codex/sessions\n"
 		    "my-agent | tracewax import - --format events",
 	.options =
 		(const struct option[]){
 			{.name = "format", .value = "FORMAT", .help = "Do not detect it"},
+			{.name = "follow", .help = "Go on reading as files grow, rotate and appear"},
 			{.name = "sandbox",
 			 .value = "NAME",
 			 .help = "Whose sessions these are (default local)"},

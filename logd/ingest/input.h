@@ -1,0 +1,59 @@
+/*
+ * One file, pipe or member of an archive on its way into the log. The input's own trouble goes to
+ * `fault`, after which it takes no more; a call that fails means the log's.
+ */
+#pragma once
+
+#include "logd/ingest/import.h"
+#include "logd/ingest/unpack.h"
+
+#define INPUT_READ_SIZE (256 * KIB)
+
+struct input {
+	struct import *import;
+	struct import_file file;
+	char *path, *absolute;
+	uint64_t size;	/* 0 where it is not known */
+	bool in_folder; /* it was found, not named, so it need not be a log */
+	struct err fault;
+	bool no_log; /* the fault is that it is something else */
+
+	/* The bytes of the last two are only hashed: they cannot be read as a stream. */
+	enum { INPUT_UNKNOWN, INPUT_STREAM, INPUT_ZIP, INPUT_SQLITE } kind;
+	struct buf start;
+	struct unpacker *unpacker;
+	uint64_t unpacked;
+	struct hasher digest;
+	struct ingest ingest;
+};
+
+/* `absolute` is the name in the log, or NULL to work it out. */
+struct input *input_new(struct import *import, const char *path, const char *absolute,
+			bool in_folder);
+MUST_USE bool input_feed(struct input *input, struct slice bytes, struct err *err);
+/* Give an ingest call's outcome, to tell the input's fault from the log's. */
+MUST_USE bool input_note(struct input *input, bool ok, const struct err *err);
+/* Store what is complete. */
+MUST_USE bool input_pause(struct input *input, struct err *err);
+/* Log it and report it. Unless it has `ended`, an unfinished last line is left unread. */
+MUST_USE bool input_close(struct input *input, bool ended, struct err *err);
+void input_free(struct input *input);
+
+/* Read a file or pipe to its end, whatever it holds. */
+MUST_USE bool input_import(struct import *import, const char *path, int fd, bool in_folder,
+			   struct err *err);
+/*
+ * Import an Inspect log as `archive` itself, or else each member as a file of its own; then
+ * `*ret_by_member` is set.
+ */
+MUST_USE bool zip_import(struct input *archive, int fd, bool *ret_by_member, struct err *err);
+
+/* Be in a transaction that has room for `bytes` more. */
+MUST_USE bool import_make_room(struct import *import, uint64_t bytes, struct err *err);
+MUST_USE bool import_commit(struct import *import, struct err *err);
+void import_report(struct import *import, const struct import_file *file);
+
+static inline bool import_stopping(const struct import *import)
+{
+	return import->stop && *import->stop;
+}

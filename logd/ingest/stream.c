@@ -1,0 +1,136 @@
+/* From a stream of bytes to records, telling its format on the way. */
+#include "logd/ingest/ingest_internal.h"
+
+/* How far into a file a record that we know must come. */
+#define DETECT_FRAMES 200
+#define DETECT_BYTES (4 * MIB)
+
+static bool refuse_format(const struct ingest *ingest, struct err *err)
+{
+	struct buf names = {0};
+
+	adapter_list_names(&names);
+	err_fill(err, ERR_INPUT, "not in a known format (%s). The formats are: %s",
+		 ingest->first_fault.kind ? ingest->first_fault.text
+					  : "its JSON has none of the keys that we know",
+		 buf_str(&names));
+	buf_free(&names);
+	return false;
+}
+
+static bool take_frame(struct ingest *ingest, const struct frame *frame, struct err *err)
+{
+	if (frame->skipped)
+		return ingest_refuse(ingest, frame->line, frame->skipped, INGEST_TOO_LARGE, err);
+	/* Each array of loose steps is a run of its own. */
+	if (!frame->bytes.len)
+		return ingest->run_kind != RUN_OF_ITEMS || cutting_end_run(ingest, err);
+	return ingest_record(ingest, frame->bytes, frame->line, err);
+}
+
+static bool adopt_guess(struct ingest *ingest, struct err *err)
+{
+	struct slice rest = buf_slice(&ingest->undetected);
+	struct frame frame;
+	bool ok = true;
+
+	if (!ingest->guess)
+		return refuse_format(ingest, err);
+	ingest->adapter = ingest->guess;
+	while (ok && frame_take_held(&rest, &frame))
+		ok = take_frame(ingest, &frame, err);
+	buf_free(&ingest->undetected);
+	return ok;
+}
+
+static void examine(struct ingest *ingest, const struct frame *frame)
+{
+	struct json value;
+	struct err fault;
+	bool parsed = json_parse(frame->bytes, &value, &fault);
+	const struct adapter *found =
+		parsed ? adapter_detect(value) : adapter_detect_line(frame->bytes);
+
+	if (!parsed && !ingest->undetected_count)
+		ingest->first_fault = fault;
+	if (found && (!ingest->guess || found->vagueness < ingest->guess->vagueness))
+		ingest->guess = found;
+	ingest->undetected_count++;
+}
+
+static bool on_frame(void *context, const struct frame *frame, struct err *err)
+{
+	struct ingest *ingest = context;
+
+	if (ingest->adapter)
+		return take_frame(ingest, frame, err);
+	if (frame->bytes.len)
+		examine(ingest, frame);
+	if ((ingest->guess && ingest->guess->vagueness < VAGUENESS_GUESS) ||
+	    ingest->undetected_count >= DETECT_FRAMES ||
+	    ingest->undetected.len + frame->bytes.len > DETECT_BYTES)
+		return adopt_guess(ingest, err) && take_frame(ingest, frame, err);
+	frame_hold(&ingest->undetected, frame);
+	return true;
+}
+
+/* Input of no known format is refused before much of it has been read. */
+static bool check_unfinished(struct ingest *ingest, struct err *err)
+{
+	const struct framer *framer = &ingest->framer;
+	struct slice start = slice_head(buf_slice(&framer->unread), KIB);
+
+	slice_skip(&start, SLICE(BYTE_ORDER_MARK));
+	start = slice_trim(start);
+	if (!framer->skipped &&
+	    (framer->unread.len <= DETECT_BYTES || slice_starts(start, SLICE("{")) ||
+	     framer->framing == FRAMING_VALUES))
+		return true;
+	if (framer->skipped && !ingest->guess)
+		return err_set(err, ERR_INPUT, "its first record is refused: " INGEST_TOO_LARGE);
+	if (!ingest->undetected_count)
+		err_fill(&ingest->first_fault, ERR_INPUT, "it does not start with a JSON object");
+	return adopt_guess(ingest, err);
+}
+
+static bool feed_text(struct ingest *ingest, struct slice bytes, bool at_end, struct err *err)
+{
+	ingest->framer.take = on_frame;
+	ingest->framer.context = ingest;
+	ingest->framer.protobuf = ingest->adapter && ingest->adapter->takes_protobuf;
+	return framer_feed(&ingest->framer, utf16_feed(&ingest->utf16, bytes, at_end), err);
+}
+
+bool ingest_feed(struct ingest *ingest, struct slice bytes, struct err *err)
+{
+	return feed_text(ingest, bytes, false, err) &&
+	       (ingest->adapter || check_unfinished(ingest, err));
+}
+
+bool ingest_pause(struct ingest *ingest, struct err *err)
+{
+	struct json lone = framer_lone_value(&ingest->framer);
+	const struct adapter *adapter = ingest->adapter ? ingest->adapter : adapter_detect(lone);
+
+	/* Programs that write whole documents often write no newline after them. */
+	if (lone.len && adapter && adapter->split && !framer_choose_values(&ingest->framer, err))
+		return false;
+	if (!ingest->adapter && ingest->guess && !adopt_guess(ingest, err))
+		return false;
+	bool ok = ingest_release(ingest, err);
+
+	arena_free(&ingest->scratch);
+	if (!ingest->framer.unread.len)
+		buf_free(&ingest->framer.unread);
+	return ok;
+}
+
+bool ingest_finish(struct ingest *ingest, struct err *err)
+{
+	if (!feed_text(ingest, (struct slice){0}, true, err) ||
+	    !framer_finish(&ingest->framer, err))
+		return false;
+	if (!ingest->adapter && !ingest->undetected_count)
+		return true;
+	return (ingest->adapter || adopt_guess(ingest, err)) && ingest_flush(ingest, err);
+}
