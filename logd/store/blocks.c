@@ -92,6 +92,7 @@ struct stored_block *store_at_hand(struct store *store, uint64_t seq)
 
 void store_forget_blocks(struct store *store)
 {
+	store->spare.last_used = 0;
 	for (size_t i = 0; i < STORE_CACHED_BLOCKS; i++)
 		store->cache[i].last_used = 0;
 }

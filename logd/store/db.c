@@ -6,8 +6,6 @@
 #include "schema/base/file.h"
 #include "schema/proof/block.h"
 
-#define BUSY_WAIT_MS 30000
-
 struct prepared {
 	const char *sql;
 	sqlite3_stmt *statement;
@@ -83,7 +81,7 @@ static bool open_guarded(const char *path, const char *options, int flags, struc
 	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 	sqlite3_limit(db->handle, SQLITE_LIMIT_LENGTH, (int)(BLOCK_BODY_MAX + 4 * MIB));
-	sqlite3_busy_timeout(db->handle, BUSY_WAIT_MS);
+	sqlite3_busy_timeout(db->handle, DB_BUSY_WAIT_MS);
 	/* Without its -wal and -shm files, a user who cannot write could not open the log. */
 	sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
 	return true;

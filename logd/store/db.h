@@ -6,6 +6,8 @@
 #include "schema/base/buf.h"
 #include "schema/base/err.h"
 
+#define DB_BUSY_WAIT_MS 30000
+
 struct db {
 	sqlite3 *handle;
 	LIST(struct prepared) prepared;

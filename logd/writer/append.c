@@ -1,20 +1,8 @@
 /* Adding records to the open block. */
 #include <sodium.h>
 
-#include "logd/writer/keys.h"
 #include "logd/writer/writer_internal.h"
 #include "schema/proof/authority.h"
-#include "schema/proof/fields.h"
-
-void writer_keep(struct writer *writer, const struct record *record)
-{
-	struct block *open = &writer->open;
-	struct record *kept = LIST_PUSH(&open->records);
-
-	*kept = *record;
-	kept->payload.ptr = open->body.ptr + open->body.len;
-	buf_add(&open->body, record->payload);
-}
 
 bool writer_push(struct writer *writer, struct record *record, struct err *err)
 {
@@ -23,13 +11,15 @@ bool writer_push(struct writer *writer, struct record *record, struct err *err)
 	if (record->payload.len > RECORD_PAYLOAD_MAX)
 		return err_set(err, ERR_INPUT, "a record of %zu bytes is over the limit of %zu MiB",
 			       record->payload.len, RECORD_PAYLOAD_MAX / MIB);
-	if ((open->records.len >= BLOCK_TARGET_RECORDS ||
+	/* A revocation joins the open block however full, since nobody here can close that. */
+	if (record->kind != RECORD_KEY_REVOKED &&
+	    (open->records.len >= BLOCK_TARGET_RECORDS ||
 	     open->body.len + record->payload.len > BLOCK_TARGET_BYTES) &&
 	    !seal_start(writer, err))
 		return false;
 	if (!open->records.len) {
 		/* All the room at once, so that payloads never move. */
-		buf_reserve(&open->body, MAX(record->payload.len, BLOCK_TARGET_BYTES));
+		buf_reserve(&open->body, MAX(record->payload.len, BLOCK_ROOM));
 		randombytes_buf(open->seed, SEED_SIZE);
 		open->seeded = true;
 		open->prev = writer->last_hash;
@@ -41,7 +31,7 @@ bool writer_push(struct writer *writer, struct record *record, struct err *err)
 	record_link(record, writer->last_hash);
 	writer->last_hash = record->hash;
 	span_add_leaf(&writer->open_span, record->hash);
-	writer_keep(writer, record);
+	block_keep(open, record);
 	/* The tail is read whole by everyone, so nothing huge stays in it. */
 	return open->body.len <= BLOCK_TARGET_BYTES || seal_start(writer, err);
 }
@@ -63,6 +53,28 @@ bool writer_append(struct writer *writer, struct record *record, struct err *err
 	return writer_push(writer, record, err) && (!index_needs_it || writer_seal(writer, err));
 }
 
+bool writer_append_copy(struct writer *writer, struct record *record, struct err *err)
+{
+	int64_t now = writer->time;
+
+	writer->time = record->time;
+	writer->stale = true; /* the roster knows nothing of it */
+	bool ok = writer_push(writer, record, err);
+
+	writer->time = now;
+	return ok;
+}
+
+bool writer_check_authority(const struct writer *writer, const struct signer *authority,
+			    struct err *err)
+{
+	const struct vkey *expected = &writer->store->genesis.authority;
+
+	return vkey_equal(signer_vkey(authority), expected) ||
+	       err_set(err, ERR_INPUT, "that is not this log's authority key, which is %s",
+		       vkey_label(expected).text);
+}
+
 bool writer_append_order(struct writer *writer, uint8_t kind, struct buf *payload,
 			 const struct signer *authority, struct err *err)
 {
@@ -70,9 +82,8 @@ bool writer_append_order(struct writer *writer, uint8_t kind, struct buf *payloa
 	struct record record = {
 		.kind = kind, .seq = writer_size(writer), .prev = writer->last_hash};
 
-	if (!vkey_equal(signer_vkey(authority), &store->genesis.authority))
-		return err_set(err, ERR_INPUT, "that is not this log's authority key, which is %s",
-			       vkey_label(&store->genesis.authority).text);
+	if (!writer_check_authority(writer, authority, err))
+		return false;
 	authority_sign(payload, &record, store->trust.genesis, authority);
 	record.payload = buf_slice(payload);
 	return writer_append(writer, &record, err);
@@ -100,37 +111,4 @@ bool writer_local_sender(struct writer *writer, struct sender *sender, struct er
 	sender->id = known.id;
 	arena_free(&arena);
 	return ok && (known.id || writer_add_sender(writer, sender, err));
-}
-
-/* A crash before the commit leaves the old key in force; after it, the next writer finishes. */
-bool writer_rotate(struct writer *writer, struct err *err)
-{
-	const char *dir = writer->store->dir;
-	struct signer *next = keys_generate(writer->store->trust.identity.name, "epoch");
-	struct buf payload = {0};
-
-	fields_put_vkey(&payload, "epoch", signer_vkey(next));
-	struct record record = {.kind = RECORD_HANDOVER, .payload = buf_slice(&payload)};
-	bool ok = keys_save(dir, KEYS_NEXT_EPOCH, next, err) &&
-		  writer_append(writer, &record, err) && writer_commit_keeping_turn(writer, err);
-
-	if (ok) {
-		signer_free(writer->epoch);
-		writer->epoch = NULL;
-		writer->epoch_seq = record.seq;
-		writer->epoch_start = record.time;
-		ok = keys_load_epoch(dir, signer_vkey(next), &writer->epoch, err);
-	}
-	if (ok)
-		writer_end_turn(writer);
-	else
-		writer_abort(writer);
-	signer_free(next);
-	buf_free(&payload);
-	return ok;
-}
-
-int64_t writer_epoch_start(const struct writer *writer)
-{
-	return writer->epoch_start;
 }

@@ -179,8 +179,8 @@ static bool repeats(struct writer *writer, const struct arrival *arrival, uint64
 	       came_from(writer, earlier->source, arrival->path);
 }
 
-bool writer_check_arrival(struct writer *writer, const struct arrival *arrival, enum novelty *ret,
-			  uint64_t *ret_seq, struct err *err)
+static bool find_earlier(struct writer *writer, const struct arrival *arrival, enum novelty *ret,
+			 uint64_t *ret_seq, struct err *err)
 {
 	uint64_t key = key_of(arrival->sender->id, arrival->id, arrival->line);
 	struct member *member = NULL;
@@ -203,6 +203,22 @@ bool writer_check_arrival(struct writer *writer, const struct arrival *arrival, 
 		}
 	}
 	*ret = ARRIVAL_DUPLICATE;
+	return true;
+}
+
+bool writer_check_arrival(struct writer *writer, const struct arrival *arrival, enum novelty *ret,
+			  uint64_t *ret_seq, struct err *err)
+{
+	const struct grave grave = {arrival->sender->id, arrival->session, arrival->id,
+				    arrival->line, slice_trim(arrival->payload).len};
+	/* Every stream starts at line 1, so there a place says too little. */
+	bool known_by_place = arrival->line && !slice_is(arrival->path, "-");
+
+	if (!find_earlier(writer, arrival, ret, ret_seq, err))
+		return false;
+	if (*ret != ARRIVAL_DUPLICATE && (arrival->id.len || known_by_place) &&
+	    tombstones_have(&writer->tombstones, &grave))
+		*ret = ARRIVAL_ERASED;
 	return true;
 }
 

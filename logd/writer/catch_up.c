@@ -1,8 +1,8 @@
 /* Taking up the log where it stands. The writer signs on top of nothing that it has not checked. */
 #include "logd/store/layout.h"
-#include "logd/writer/keys.h"
+
 #include "logd/writer/writer_internal.h"
-#include "schema/proof/fields.h"
+
 #include "schema/sql.h"
 
 /* Past this, reading what others wrote costs more than reading our sessions again. */
@@ -71,9 +71,9 @@ static bool adopt_tail(struct writer *writer, struct err *err)
 		open->prev = last->block.prev;
 		open->seeded = true;
 		memcpy(open->seed, last->block.seed, SEED_SIZE);
-		buf_reserve(&open->body, MAX(last->block.body.len, BLOCK_TARGET_BYTES));
+		buf_reserve(&open->body, last->block.body.len + BLOCK_ROOM);
 		for (size_t i = 0; i < last->block.records.len; i++)
-			writer_keep(writer, &last->block.records.items[i]);
+			block_keep(open, &last->block.records.items[i]);
 	}
 	struct span whole = writer->sealed_tree;
 
@@ -82,42 +82,18 @@ static bool adopt_tail(struct writer *writer, struct err *err)
 	       err_set(err, ERR_DAMAGED, "its last records do not match its head checkpoint");
 }
 
-static bool load_epoch(struct writer *writer, struct err *err)
-{
-	struct store *store = writer->store;
-	struct vkey expected = store->genesis.epoch;
-	const struct record *record = NULL;
-	uint64_t handover = 0;
-
-	if (!index_last_mark(&store->db, RECORD_HANDOVER, store->sealed, &handover, err))
-		return false;
-	if (!writer->epoch || handover != writer->epoch_seq) {
-		if (!store_record(store, handover, &record, err))
-			return false;
-		if (handover && (record->kind != RECORD_HANDOVER ||
-				 !fields_get_vkey(record->payload, "epoch", &expected)))
-			return err_set(err, ERR_DAMAGED, "record %" PRIu64 " is no handover",
-				       handover);
-		signer_free(writer->epoch);
-		writer->epoch = NULL;
-		writer->epoch_seq = handover;
-		writer->epoch_start = record->time;
-		if (!keys_load_epoch(store->dir, &expected, &writer->epoch, err))
-			return false;
-	}
-	/* A thief of the identity key alone must not get a forged head signed by the epoch key. */
-	return handover + 1 == store->head.size ||
-	       note_check(&store->head.note, signer_vkey(writer->epoch), NULL) == NOTE_SIGNED ||
-	       err_set(err, ERR_DAMAGED, "its head checkpoint is not signed by the epoch key");
-}
-
 static bool erased_since(struct writer *writer, uint64_t since, bool *ret, struct err *err)
 {
-	uint64_t done = 0;
-	bool ok = index_last_mark(&writer->store->db, RECORD_ERASE_DONE, UINT64_MAX, &done, err);
+	static const uint8_t kinds[] = {RECORD_ERASE, RECORD_EXPIRE, RECORD_ERASE_DONE};
 
-	*ret = done >= since;
-	return ok;
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		uint64_t last = 0;
+
+		if (!index_last_mark(&writer->store->db, kinds[i], UINT64_MAX, &last, err))
+			return false;
+		*ret |= last >= since;
+	}
+	return true;
 }
 
 static bool update_roster(struct writer *writer, struct err *err)
@@ -129,6 +105,8 @@ static bool update_roster(struct writer *writer, struct err *err)
 	if (!erased_since(writer, seq, &erased, err))
 		return false;
 	if (writer->stale || erased || size - seq > ABSORB_MAX) {
+		if (!tombstones_load(&writer->tombstones, writer->store->dir, err))
+			return false;
 		roster_free(&writer->roster);
 		seq = writer->open.first;
 	}
@@ -160,7 +138,7 @@ bool writer_catch_up(struct writer *writer, struct err *err)
 	if (writer->generation == store->generation)
 		return true;
 	if (!check_head(writer, err) || !check_index(writer, err) || !adopt_tail(writer, err) ||
-	    !check_not_behind(writer, err) || !load_epoch(writer, err) ||
+	    !check_not_behind(writer, err) || !epochs_catch_up(writer, err) ||
 	    !update_roster(writer, err)) {
 		if (err->kind == ERR_DAMAGED)
 			err_prefix(err, "the log is damaged (`tracewax verify` says more)");

@@ -54,20 +54,25 @@ struct signer *keys_generate(const char *origin, const char *role)
 	return signer;
 }
 
-/* Overwrite in place: a rename alone would leave the old key in free disk blocks. */
-static bool promote_next_epoch(const char *dir, struct err *err)
+bool keys_destroy(const char *path, const char *successor, struct err *err)
 {
 	static const uint8_t zeros[KEY_FILE_MAX];
-	char *current = keys_path(dir, KEYS_EPOCH);
-	char *next = keys_path(dir, KEYS_NEXT_EPOCH);
-	int fd = open(current, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+	int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 	bool ok = (fd >= 0 && file_write_all(fd, slice_of(zeros, sizeof(zeros))) &&
-		   fsync(fd) == 0 && rename(next, current) == 0) ||
-		  err_errno(err, "cannot destroy the old key %s", current);
+		   fsync(fd) == 0 && (successor ? rename(successor, path) : unlink(path)) == 0) ||
+		  err_errno(err, "cannot destroy the old key %s", path);
 
 	if (fd >= 0)
 		close(fd);
-	ok = ok && file_sync_parent(current, err);
+	return ok && file_sync_parent(path, err);
+}
+
+static bool promote_next_epoch(const char *dir, struct err *err)
+{
+	char *current = keys_path(dir, KEYS_EPOCH);
+	char *next = keys_path(dir, KEYS_NEXT_EPOCH);
+	bool ok = keys_destroy(current, next, err);
+
 	free(current);
 	free(next);
 	return ok;

@@ -53,12 +53,13 @@ static bool open_database(struct writer *writer, const char *dir, struct err *er
 	       db_exec(&writer->store->db, "PRAGMA main.journal_mode = WAL", err);
 }
 
-static bool open_log(const char *dir, bool repairing, struct writer **ret, struct err *err)
+bool writer_open_as(const char *dir, enum open_mode mode, struct writer **ret, struct err *err)
 {
 	struct writer *writer = writer_new(NULL);
 
 	writer->stale = true;
-	writer->repairing = repairing;
+	writer->repairing = mode == OPEN_REPAIRING;
+	writer->keyless = mode == OPEN_KEYLESS;
 	*ret = NULL;
 	if ((store_exists(dir) || err_set(err, ERR_MISSING, "there is no log in %s", dir)) &&
 	    keys_check_home(dir, err) && keys_load(dir, KEYS_IDENTITY, &writer->identity, err) &&
@@ -76,12 +77,12 @@ static bool open_log(const char *dir, bool repairing, struct writer **ret, struc
 
 bool writer_open(const char *dir, struct writer **ret, struct err *err)
 {
-	return open_log(dir, false, ret, err);
+	return writer_open_as(dir, OPEN_PLAIN, ret, err);
 }
 
 bool writer_open_reindexing(const char *dir, struct writer **ret, struct err *err)
 {
-	return open_log(dir, true, ret, err);
+	return writer_open_as(dir, OPEN_REPAIRING, ret, err);
 }
 
 void writer_close(struct writer *writer)
@@ -108,6 +109,7 @@ void writer_close(struct writer *writer)
 	buf_free(&writer->head);
 	buf_free(&writer->scratch);
 	roster_free(&writer->roster);
+	tombstones_free(&writer->tombstones);
 	free(writer);
 }
 
@@ -154,6 +156,16 @@ bool writer_begin(struct writer *writer, struct err *err)
 		return true;
 	writer_abort(writer);
 	return err_wrap(err, "cannot write to %s", writer->store->dir);
+}
+
+bool writer_begin_settled(struct writer *writer, struct err *err)
+{
+	if (!writer_begin(writer, err) || !writer_seal(writer, err) ||
+	    !writer_commit_keeping_turn(writer, err))
+		return false;
+	writer->stale = true;
+	return db_run(&writer->store->db, "BEGIN IMMEDIATE", NULL, err) &&
+	       writer_catch_up(writer, err);
 }
 
 void writer_abort(struct writer *writer)

@@ -56,6 +56,8 @@ MUST_USE bool writer_append(struct writer *writer, struct record *record, struct
 /* The same for a record that the authority key must sign. `payload` gets the signature. */
 MUST_USE bool writer_append_order(struct writer *writer, uint8_t kind, struct buf *payload,
 				  const struct signer *authority, struct err *err);
+/* Add a record of another log with its header as it is. Its seq must be the next one here. */
+MUST_USE bool writer_append_copy(struct writer *writer, struct record *record, struct err *err);
 /* Add the sender, and set its id. */
 MUST_USE bool writer_add_sender(struct writer *writer, struct sender *sender, struct err *err);
 /* The same for one without a token, unless it exists. */
@@ -100,5 +102,12 @@ MUST_USE bool writer_count_sessions(struct writer *writer, int64_t idle_since, i
 				    bool *ret_more, struct err *err);
 /* Hand over to a new epoch key, commit, and destroy the old key. */
 MUST_USE bool writer_rotate(struct writer *writer, struct err *err);
+/*
+ * Open the log without its epoch key, and put a new one in force by the authority's order. Records
+ * from `from` on are then known as doubtful. Close `*ret` whatever the result.
+ */
+struct warrant;
+MUST_USE bool writer_revoke(const char *dir, uint64_t from, const struct warrant *warrant,
+			    struct writer **ret, struct err *err);
 /* When the present epoch began, by the log's clock. */
 int64_t writer_epoch_start(const struct writer *writer);

@@ -6,10 +6,12 @@
 #include "logd/index/index.h"
 #include "logd/store/pin.h"
 #include "logd/writer/roster.h"
+#include "logd/writer/tombstones.h"
 #include "logd/writer/writer.h"
 
 /* Larger blocks compress better, but damage is placed and sessions are read a block at a time. */
 #define BLOCK_TARGET_BYTES (2 * MIB)
+#define BLOCK_ROOM (BLOCK_TARGET_BYTES + 64 * KIB)
 #define BLOCK_TARGET_RECORDS ((size_t)8192)
 
 /* A full block, which another thread compresses while the next one fills. */
@@ -29,6 +31,7 @@ struct writer {
 	struct signer *identity, *epoch;
 	uint64_t epoch_seq; /* the record that named the epoch key */
 	int64_t epoch_start;
+	bool keyless; /* opened to revoke an epoch key that we may not have */
 	int gate_fd, turn_fd;
 	struct pin pin;
 
@@ -48,11 +51,25 @@ struct writer {
 	uint64_t committed;
 	struct buf head, scratch;
 	struct roster roster;
+	struct tombstones tombstones;
 };
 
 /* A writer of an empty database, inside its first transaction. Takes over all three. */
 struct writer *writer_for_new_log(struct store *store, struct signer *identity,
 				  struct signer *epoch);
+enum open_mode {
+	OPEN_PLAIN,
+	OPEN_REPAIRING,
+	OPEN_KEYLESS
+};
+
+MUST_USE bool writer_open_as(const char *dir, enum open_mode mode, struct writer **ret,
+			     struct err *err);
+/* writer_begin with the tail sealed and the store up to date, so that it can prove every record. */
+MUST_USE bool writer_begin_settled(struct writer *writer, struct err *err);
+MUST_USE bool writer_check_authority(const struct writer *writer, const struct signer *authority,
+				     struct err *err);
+MUST_USE bool epochs_catch_up(struct writer *writer, struct err *err);
 /* Read the state above from the log, and check it against the head. */
 MUST_USE bool writer_catch_up(struct writer *writer, struct err *err);
 /* The two halves of writer_commit, for work that must follow before anyone else writes. */
@@ -60,8 +77,6 @@ MUST_USE bool writer_commit_keeping_turn(struct writer *writer, struct err *err)
 void writer_end_turn(struct writer *writer);
 /* Drop the index and build it again; the tree's nodes too, when repairing. */
 MUST_USE bool upkeep_rebuild(struct writer *writer, struct err *err);
-/* Copy a finished record into the open block, which must have room for it. */
-void writer_keep(struct writer *writer, const struct record *record);
 /* Chain the record, whose `session` and `index` are settled. */
 MUST_USE bool writer_push(struct writer *writer, struct record *record, struct err *err);
 /* Sign the tree as it stands. No packing may be pending. */

@@ -4,6 +4,7 @@
 
 #include "logd/index/walk.h"
 #include "replay/session/arrange.h"
+#include "replay/session/erased.h"
 #include "schema/adapters/derive.h"
 #include "schema/proof/fields.h"
 
@@ -193,7 +194,7 @@ bool timeline_load(struct timeline *timeline, struct catalog *catalog, uint64_t 
 	if (ok) {
 		expect_index(&loader, row->records, catalog->store->head.size);
 		mark_conflicts(timeline);
-		ok = derive_steps(&loader, catalog, err);
+		ok = derive_steps(&loader, catalog, err) && erased_explain(timeline, catalog, err);
 		row->counted = true;
 	}
 	if (ok) {

@@ -1,24 +1,39 @@
 #include "replay/verify/orders.h"
 
+#include "schema/base/timestamp.h"
 #include "schema/proof/authority.h"
 #include "schema/proof/fields.h"
 
-void orders_start(struct orders *orders, const struct store *store, struct report *report)
+/* How far the verifier's clock may lag the log's. */
+#define CLOCK_SLACK (3600 * TIME_SECOND)
+
+void orders_start(struct orders *orders, const struct genesis *genesis, struct hash genesis_hash,
+		  struct report *report)
 {
-	*orders = (struct orders){.store = store, .report = report, .epoch = store->genesis.epoch};
+	*orders = (struct orders){.report = report,
+				  .genesis = genesis_hash,
+				  .authority = genesis->authority,
+				  .epoch = genesis->epoch};
 	report->epochs = 1;
 }
 
-void orders_check_epoch(struct orders *orders, const struct checkpoint *checkpoint, uint64_t first)
+void orders_check_epoch(struct orders *orders, const struct checkpoint *checkpoint, uint64_t first,
+			const struct record *last)
 {
-	enum note_verdict verdict = note_check(&checkpoint->note, &orders->epoch, NULL);
+	struct vkey key = orders->epoch;
+
+	/* A revoked key may be in other hands, so its successor signs in its place. */
+	if (last->kind == RECORD_KEY_REVOKED &&
+	    authority_signed(last, orders->genesis, &orders->authority))
+		fields_get_vkey(last->payload, "epoch", &key);
+	enum note_verdict verdict = note_check(&checkpoint->note, &key, NULL);
 
 	if (verdict == NOTE_SIGNED)
 		orders->lost_track = false;
 	else if (verdict == NOTE_FORGED || !orders->lost_track)
 		report_problem(orders->report, "signature", first, checkpoint->size,
 			       "their checkpoint is not signed by the key of their epoch, %s",
-			       vkey_label(&orders->epoch).text);
+			       vkey_label(&key).text);
 }
 
 static void complain(struct orders *orders, const char *kind, const struct record *record,
@@ -27,50 +42,59 @@ static void complain(struct orders *orders, const char *kind, const struct recor
 	report_problem(orders->report, kind, record->seq, record->seq + 1, "%s", text);
 }
 
-static void read_handover(struct orders *orders, const struct record *record, bool closes_block)
+static void read_new_epoch(struct orders *orders, const struct record *record, bool closes)
 {
+	uint64_t from = record->seq;
 	struct vkey next;
 
-	if (!closes_block || !fields_get_vkey(record->payload, "epoch", &next)) {
+	if (!closes || !fields_get_vkey(record->payload, "epoch", &next) ||
+	    (record->kind == RECORD_KEY_REVOKED &&
+	     !fields_get_count(record->payload, "from", &from))) {
 		complain(orders, "signature", record,
-			 "this handover names no key, or lacks the old key's closing checkpoint");
+			 "this change of key is malformed, or lacks its closing checkpoint");
 		return;
 	}
+	ranges_add(&orders->report->revoked, from, record->seq);
 	orders->epoch = next;
 	orders->report->epochs++;
 }
 
-static void read_erasure(struct orders *orders, const struct record *record)
+static void read_terms(struct orders *orders, const struct record *record)
 {
-	struct arena arena = {0};
+	if (!terms_read(&orders->terms, record))
+		complain(orders, "erasure", record, "this order is malformed");
+	if (record->kind != RECORD_ERASE && record->kind != RECORD_EXPIRE)
+		return;
+	const struct removal *removal =
+		&orders->terms.removals.items[orders->terms.removals.len - 1];
 
-	if (!ranges_parse(fields_get(record->payload, "records", &arena), record->seq,
-			  &orders->allowed))
-		complain(orders, "erasure", record, "this erasure's list of records is malformed");
-	arena_free(&arena);
+	ranges_join(removal->by_policy ? &orders->expired : &orders->allowed, &removal->records);
 }
 
-void orders_read_block(struct orders *orders, const struct block *block, bool is_tail)
+void orders_read(struct orders *orders, const struct record *record, bool closes)
 {
-	const struct store *store = orders->store;
+	if (record->erased && !record_kind_erasable(record->kind))
+		complain(orders, "erasure", record, "its payload is gone, and may never be erased");
+	else if (record->erased)
+		ranges_add(&orders->absent, record->seq, record->seq + 1);
+	else if (authority_must_sign(record->kind) &&
+		 !authority_signed(record, orders->genesis, &orders->authority))
+		complain(orders, "signature", record,
+			 "this order is not signed by the authority key");
+	else if (record->kind == RECORD_HANDOVER || record->kind == RECORD_KEY_REVOKED)
+		read_new_epoch(orders, record, closes);
+	else
+		read_terms(orders, record);
+}
 
-	for (size_t i = 0; i < block->records.len; i++) {
-		const struct record *record = &block->records.items[i];
+void orders_check_expired(struct orders *orders, const struct record *record, struct slice env)
+{
+	const struct removal *expiry = terms_removal_of(&orders->terms, record->seq);
 
-		if (record->erased && !record_kind_erasable(record->kind))
-			complain(orders, "erasure", record,
-				 "its payload is gone, and may never be erased");
-		else if (record->erased)
-			ranges_add(&orders->absent, record->seq, record->seq + 1);
-		else if (authority_must_sign(record->kind) &&
-			 !authority_signed(record, store->trust.genesis, &store->genesis.authority))
-			complain(orders, "signature", record,
-				 "this order is not signed by the authority key");
-		else if (record->kind == RECORD_HANDOVER)
-			read_handover(orders, record, !is_tail && i + 1 == block->records.len);
-		else if (record->kind == RECORD_ERASE)
-			read_erasure(orders, record);
-	}
+	/* A thief sets the log's clock, so the age has to show by ours too. */
+	if (expiry && terms_let_expire(&orders->terms, expiry->seq, record, env,
+				       MIN(expiry->time, time_now() + CLOCK_SLACK)))
+		ranges_add(&orders->allowed, record->seq, record->seq + 1);
 }
 
 void orders_finish(struct orders *orders)
@@ -79,15 +103,24 @@ void orders_finish(struct orders *orders)
 
 	ranges_subtract(&orders->absent, &orders->allowed, &blanked);
 	orders->report->erased = ranges_count(&orders->absent) - ranges_count(&blanked);
-	for (size_t i = 0; i < blanked.len; i++)
-		report_problem(orders->report, "erasure", blanked.items[i].first,
-			       blanked.items[i].end,
-			       "the payload is gone, and no authorised erasure covers it");
+	for (size_t i = 0; i < blanked.len; i++) {
+		const struct range *range = &blanked.items[i];
+
+		report_problem(
+			orders->report, "erasure", range->first, range->end,
+			ranges_have(&orders->expired, range->first)
+				? "the payload is gone as expired, but no retention policy allowed that"
+				: "the payload is gone, and no authorised erasure covers it");
+	}
+	for (size_t i = 0; i < orders->terms.removals.len; i++)
+		orders->report->pending += !orders->terms.removals.items[i].done;
 	ranges_free(&blanked);
 }
 
 void orders_free(struct orders *orders)
 {
+	terms_free(&orders->terms);
 	ranges_free(&orders->absent);
+	ranges_free(&orders->expired);
 	ranges_free(&orders->allowed);
 }

@@ -2,19 +2,27 @@
 #pragma once
 
 #include "replay/verify/report.h"
+#include "schema/proof/terms.h"
 
 struct orders {
-	const struct store *store;
 	struct report *report;
-	struct vkey epoch;
+	struct hash genesis;
+	struct vkey authority, epoch;
 	bool lost_track; /* damage may have hidden a handover */
-	struct ranges absent, allowed;
+	struct terms terms;
+	struct ranges absent;
+	struct ranges expired; /* named by an expiry, and so to be checked one by one */
+	struct ranges allowed;
 };
 
-void orders_start(struct orders *orders, const struct store *store, struct report *report);
-/* For a checkpoint that ends with the block from `first`. Call it before reading that block. */
-void orders_check_epoch(struct orders *orders, const struct checkpoint *checkpoint, uint64_t first);
-/* Give each authentic block, in order. */
-void orders_read_block(struct orders *orders, const struct block *block, bool is_tail);
+void orders_start(struct orders *orders, const struct genesis *genesis, struct hash genesis_hash,
+		  struct report *report);
+/* For a checkpoint over the records from `first` to `last`. Call it before reading `last`. */
+void orders_check_epoch(struct orders *orders, const struct checkpoint *checkpoint, uint64_t first,
+			const struct record *last);
+/* Give authentic records in order. `closes` says that a checkpoint ends with this one. */
+void orders_read(struct orders *orders, const struct record *record, bool closes);
+/* After the last record, give each one in `expired` again. `env` is as for terms_let_expire. */
+void orders_check_expired(struct orders *orders, const struct record *record, struct slice env);
 void orders_finish(struct orders *orders);
 void orders_free(struct orders *orders);

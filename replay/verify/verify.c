@@ -2,6 +2,7 @@
 #include "replay/verify/verify.h"
 
 #include "logd/store/layout.h"
+#include "logd/store/sweep.h"
 #include "replay/verify/orders.h"
 #include "schema/sql.h"
 
@@ -10,6 +11,7 @@ struct walk {
 	const struct anchors *anchors;
 	struct report *report;
 	struct orders orders;
+	struct environments environments;
 
 	bool linked; /* the block before was authentic, so `tree` and `last` hold */
 	struct span tree;
@@ -150,7 +152,8 @@ static void check_kept_checkpoint(struct walk *walk, const struct stored_block *
 		report_problem(walk->report, "signature", stored->block.first, walk->tree.end,
 			       "the checkpoint kept with these records is damaged");
 	else
-		orders_check_epoch(&walk->orders, &kept, stored->block.first);
+		orders_check_epoch(&walk->orders, &kept, stored->block.first,
+				   block_find(&stored->block, kept.size - 1));
 }
 
 /* The subtrees before an authentic block, and a problem if they are not those that we passed. */
@@ -196,6 +199,7 @@ static bool completes_head(const struct walk *walk, const struct stored_block *s
 static void check_authentic(struct walk *walk, const struct stored_block *stored, bool is_tail)
 {
 	const struct block *block = &stored->block;
+	const struct record *last = &block->records.items[block->records.len - 1];
 
 	find_tree_before(walk, stored, is_tail);
 	check_anchors_in(walk, block, &walk->tree);
@@ -207,11 +211,12 @@ static void check_authentic(struct walk *walk, const struct stored_block *stored
 	if (!is_tail)
 		check_kept_checkpoint(walk, stored);
 	if (block_end(block) == walk->store->head.size && !walk->store->head_fault.kind)
-		orders_check_epoch(&walk->orders, &walk->store->head, block->first);
+		orders_check_epoch(&walk->orders, &walk->store->head, block->first, last);
 	if (stored->proof == PROOF_ALONE)
 		ranges_add(&walk->unlinked, block->first, block_end(block));
-	orders_read_block(&walk->orders, block, is_tail);
-	walk->last = block_find(block, block_end(block) - 1)->hash;
+	for (const struct record *record = block->records.items; record <= last; record++)
+		orders_read(&walk->orders, record, !is_tail && record == last);
+	walk->last = last->hash;
 }
 
 /* Fills in `step` from `step->first`. */
@@ -260,6 +265,20 @@ static bool check_next(struct walk *walk, struct verify_step *step, struct err *
 		ranges_add(&report->damaged, step->first, step->end);
 	}
 	step->sound = step->authentic && problems == report->problems.len + report->more_problems;
+	return true;
+}
+
+/* An expiry comes long after the records that it names, so those get a second look. */
+static bool check_expired(void *context, const struct record *record, struct err *err)
+{
+	struct walk *walk = context;
+	const struct record header = *record;
+
+	(void)err;
+	if (header.erased)
+		orders_check_expired(
+			&walk->orders, &header,
+			environment_of(&walk->environments, walk->store, header.sender));
 	return true;
 }
 
@@ -326,13 +345,14 @@ bool verify_store(struct store *store, const struct anchors *anchors, verify_ste
 	report->opened = true;
 	check_identity(&walk);
 	report->records = store->head.size ? store->head.size : block_end(&store->tail.block);
-	orders_start(&walk.orders, store, report);
+	orders_start(&walk.orders, &store->genesis, store->trust.genesis, report);
 	for (uint64_t seq = 0; ok && seq < report->records;) {
 		struct verify_step step = {.first = seq, .total = report->records};
 
 		ok = check_next(&walk, &step, err) && (!on_step || on_step(context, &step, err));
 		seq = step.end;
 	}
+	ok = ok && sweep_records(store, &walk.orders.expired, false, check_expired, &walk, err);
 	if (ok) {
 		check_head(&walk);
 		check_anchors_beyond(&walk);
@@ -341,6 +361,7 @@ bool verify_store(struct store *store, const struct anchors *anchors, verify_ste
 		report_find_sessions(report, store);
 	}
 	orders_free(&walk.orders);
+	environments_free(&walk.environments);
 	ranges_free(&walk.unlinked);
 	return ok;
 }

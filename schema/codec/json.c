@@ -58,31 +58,41 @@ static uint32_t take_escape(struct slice *in)
 	uint32_t code = (uint32_t)json_hex4(in->ptr);
 
 	*in = slice_from(*in, 4);
-	if ((code & 0xfc00) != 0xd800 || !slice_starts(*in, SLICE("\\u")))
+	if ((code & 0xfc00) != 0xd800 || in->len < 6 || !slice_starts(*in, SLICE("\\u")))
 		return code;
 	uint32_t low = (uint32_t)json_hex4(in->ptr + 2);
 
-	if ((low & 0xfc00) != 0xdc00)
+	if (low >> 10 != 0xdc00 >> 10)
 		return code;
 	*in = slice_from(*in, 6);
 	return 0x10000 + ((code & 0x3ff) << 10 | (low & 0x3ff));
 }
 
-void json_decode(struct json value, struct buf *out)
+static bool starts_escape(struct slice in)
 {
-	if (json_type(value) != JSON_STRING) {
-		buf_add(out, json_raw(value));
-		return;
-	}
-	struct slice rest = between_quotes(value);
+	if (slice_starts(in, SLICE("u")))
+		return in.len > 4 && json_hex4(in.ptr + 1) >= 0;
+	return in.len && in.ptr[0] && strchr("\"\\/bfnrt", in.ptr[0]);
+}
+
+void json_unescape_loosely(struct slice bytes, struct buf *out)
+{
 	struct slice plain;
 
-	buf_reserve(out, rest.len);
-	while (slice_cut(&rest, '\\', &plain)) {
+	buf_reserve(out, bytes.len);
+	while (slice_cut(&bytes, '\\', &plain)) {
 		buf_add(out, plain);
-		utf8_add(out, take_escape(&rest));
+		utf8_add(out, starts_escape(bytes) ? take_escape(&bytes) : '\\');
 	}
-	buf_add(out, rest);
+	buf_add(out, bytes);
+}
+
+void json_decode(struct json value, struct buf *out)
+{
+	if (json_type(value) == JSON_STRING)
+		json_unescape_loosely(between_quotes(value), out);
+	else
+		buf_add(out, json_raw(value));
 }
 
 struct slice json_text(struct json value, struct arena *arena)

@@ -67,7 +67,9 @@ uint64_t json_count(struct json value);
 
 /* Append a string's decoded bytes, or any other value's own text. */
 void json_decode(struct json value, struct buf *out);
-/* The same as a slice: into the value where it has no escapes, otherwise into `arena`. */
+/* Append any bytes, checked or not, with whatever looks like a string escape decoded. */
+void json_unescape_loosely(struct slice bytes, struct buf *out);
+/* json_decode as a slice: into the value where it has no escapes, otherwise into `arena`. */
 struct slice json_text(struct json value, struct arena *arena);
 
 struct json json_get(struct json object, const char *key);

@@ -81,6 +81,15 @@ const struct record *block_find(const struct block *block, uint64_t seq)
 		       : NULL;
 }
 
+void block_keep(struct block *block, const struct record *record)
+{
+	struct record *kept = LIST_PUSH(&block->records);
+
+	*kept = *record;
+	kept->payload.ptr = block->body.ptr + block->body.len;
+	buf_add(&block->body, record->payload);
+}
+
 void block_encode(const struct block *block, size_t start, struct buf *out)
 {
 	for (enum column column = 0; column < COLUMNS; column++) {

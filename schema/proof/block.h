@@ -25,6 +25,8 @@ static inline uint64_t block_end(const struct block *block)
 
 /* NULL if the block does not hold it. */
 const struct record *block_find(const struct block *block, uint64_t seq);
+/* Append a copy of the record. `body` must have room, or earlier payloads would move. */
+void block_keep(struct block *block, const struct record *record);
 /* Append the stored form of the block's records, from the one at `start` on. */
 void block_encode(const struct block *block, size_t start, struct buf *out);
 /*

@@ -38,6 +38,21 @@ void ranges_add(struct ranges *ranges, uint64_t first, uint64_t end)
 	ranges->len = at + 1 + len - after;
 }
 
+void ranges_join(struct ranges *ranges, const struct ranges *more)
+{
+	for (size_t i = 0; i < more->len; i++)
+		ranges_add(ranges, more->items[i].first, more->items[i].end);
+}
+
+bool ranges_next(const struct ranges *ranges, uint64_t *seq)
+{
+	size_t at = first_reaching(ranges, *seq + 1);
+
+	if (at < ranges->len)
+		*seq = MAX(*seq, ranges->items[at].first);
+	return at < ranges->len;
+}
+
 bool ranges_touch(const struct ranges *ranges, uint64_t first, uint64_t end)
 {
 	size_t at = first_reaching(ranges, first + 1);

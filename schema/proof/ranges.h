@@ -15,6 +15,9 @@ struct ranges {
 
 /* Cheapest in rising order. */
 void ranges_add(struct ranges *ranges, uint64_t first, uint64_t end);
+void ranges_join(struct ranges *ranges, const struct ranges *more);
+/* Raise `*seq` to the nearest number in the set. False if there is none. */
+bool ranges_next(const struct ranges *ranges, uint64_t *seq);
 /* Whether any number from `first` up to `end` is in the set. */
 bool ranges_touch(const struct ranges *ranges, uint64_t first, uint64_t end);
 bool ranges_have(const struct ranges *ranges, uint64_t seq);

@@ -20,6 +20,8 @@ const char *record_kind_name(uint8_t kind)
 		[RECORD_HEARTBEAT] = "heartbeat",
 		[RECORD_NOTE] = "note",
 		[RECORD_EXPORT] = "export",
+		[RECORD_LOST] = "lost",
+		[RECORD_QUOTED] = "quoted",
 		[RECORD_HANDOVER] = "handover",
 		[RECORD_KEY_REVOKED] = "key_revoked",
 		[RECORD_ERASE] = "erase",

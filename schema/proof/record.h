@@ -27,6 +27,8 @@ enum record_kind {
 	RECORD_HEARTBEAT = 11,
 	RECORD_NOTE = 12,
 	RECORD_EXPORT = 13,
+	RECORD_LOST = 14,   /* stands for one that a salvage could not copy */
+	RECORD_QUOTED = 15, /* a salvaged log's handover or order */
 	/* From here on a payload can never be erased. */
 	RECORD_HANDOVER = 32,
 	RECORD_KEY_REVOKED = 33,

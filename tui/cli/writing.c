@@ -1,6 +1,10 @@
 #include "tui/cli/writing.h"
 
+#include "logd/writer/erasure.h"
+#include "logd/writer/housekeeping.h"
 #include "logd/writer/keys.h"
+
+#define READER_PATIENCE_MS 3000
 
 void writing_advise(const char *dir)
 {
@@ -10,12 +14,15 @@ void writing_advise(const char *dir)
 bool writing_open(const struct call *call, bool create, struct writer **ret, struct err *err)
 {
 	struct err unpinned;
+	struct err unkept;
 	bool made = false;
 
 	*ret = NULL;
 	if ((create && !writer_create_log(call->log, &(struct log_plan){0}, &made, err)) ||
 	    !writer_open(call->log, ret, err))
 		return false;
+	if (!made && !writer_housekeep(*ret, &unkept))
+		say("WARNING: %s", unkept.text);
 	if (made) {
 		say("made a new log in %s", call->log);
 		writing_advise(call->log);
@@ -35,4 +42,16 @@ void writing_close(struct writer *writer)
 	if (writer && !writer_pin(writer, &err))
 		say("WARNING: %s", err.text);
 	writer_close(writer);
+}
+
+enum status writing_finish_erasures(struct writer *writer)
+{
+	bool pending = false;
+	struct err err;
+
+	if (!erasure_finish(writer, READER_PATIENCE_MS, &pending, &err))
+		return fail(&err);
+	if (pending)
+		say("the erasure is pending: no new reader sees the records, but an open one keeps their bytes in the file. Run `tracewax erase --finish` when it has ended");
+	return pending ? STATUS_CAVEAT : STATUS_DONE;
 }

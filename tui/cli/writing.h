@@ -9,5 +9,7 @@ MUST_USE bool writing_open(const struct call *call, bool create, struct writer *
 			   struct err *err);
 /* Pin the last commit, or say why not, and close. Takes NULL. */
 void writing_close(struct writer *writer);
+/* Carry out what is logged as erased, and say so if that has to wait. */
+enum status writing_finish_erasures(struct writer *writer);
 /* Tell the user of a new log what to do with its authority key. */
 void writing_advise(const char *dir);

@@ -1,0 +1,24 @@
+/* Visits chosen records, and remembers what their senders' records say. */
+#pragma once
+
+#include "logd/store/store.h"
+#include "schema/base/map.h"
+#include "schema/proof/ranges.h"
+
+/* The record lasts until the function's first call on the store. False stops the sweep. */
+typedef bool sweep_fn(void *context, const struct record *record, struct err *err);
+
+/* With `checked`, a record that no signature vouches for is ERR_DAMAGED; otherwise passed over. */
+MUST_USE bool sweep_records(struct store *store, const struct ranges *ranges, bool checked,
+			    sweep_fn *visit, void *context, struct err *err);
+
+/* Start one as {0}. */
+struct environments {
+	struct map places;
+	LIST(struct slice) names;
+	struct arena arena;
+};
+
+/* By the sender's own record. NULL for sender 0 and for one that is erased or unreadable. */
+struct slice environment_of(struct environments *known, struct store *store, uint64_t sender);
+void environments_free(struct environments *known);

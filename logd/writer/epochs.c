@@ -1,0 +1,99 @@
+/* Which epoch key signs, and changing it. */
+#include "logd/writer/erasure.h"
+#include "logd/writer/keys.h"
+#include "logd/writer/writer_internal.h"
+#include "schema/proof/fields.h"
+
+static bool take_epoch(struct writer *writer, const struct record *record, const struct vkey *key,
+		       struct err *err)
+{
+	signer_free(writer->epoch);
+	writer->epoch = NULL;
+	writer->epoch_seq = record->seq;
+	writer->epoch_start = record->time;
+	return keys_load_epoch(writer->store->dir, key, &writer->epoch, err);
+}
+
+bool epochs_catch_up(struct writer *writer, struct err *err)
+{
+	struct store *store = writer->store;
+	struct vkey expected = store->genesis.epoch;
+	const struct record *record = NULL;
+	uint64_t handover = 0;
+	uint64_t revocation = 0;
+
+	if (writer->keyless)
+		return true;
+	if (!index_last_mark(&store->db, RECORD_HANDOVER, store->sealed, &handover, err) ||
+	    !index_last_mark(&store->db, RECORD_KEY_REVOKED, store->sealed, &revocation, err))
+		return false;
+	uint64_t seq = MAX(handover, revocation);
+
+	if (!writer->epoch || seq != writer->epoch_seq) {
+		if (!store_record(store, seq, &record, err))
+			return false;
+		if (seq && (record_kind_erasable(record->kind) ||
+			    !fields_get_vkey(record->payload, "epoch", &expected)))
+			return err_set(err, ERR_DAMAGED, "record %" PRIu64 " is no handover", seq);
+		if (!take_epoch(writer, record, &expected, err))
+			return false;
+	}
+	/* A thief of the identity key alone must not get a forged head signed by the epoch key. */
+	return seq + 1 == store->head.size ||
+	       note_check(&store->head.note, signer_vkey(writer->epoch), NULL) == NOTE_SIGNED ||
+	       err_set(err, ERR_DAMAGED, "its head checkpoint is not signed by the epoch key");
+}
+
+/* A crash before the commit leaves the old key in force; after it, the next writer finishes. */
+static bool change_epoch(struct writer *writer, struct buf *fields,
+			 const struct warrant *revocation, struct err *err)
+{
+	const char *dir = writer->store->dir;
+	struct signer *next = keys_generate(writer->store->trust.identity.name, "epoch");
+	struct record record = {
+		.kind = RECORD_HANDOVER, .seq = writer_size(writer), .time = writer->time};
+	bool ok = keys_save(dir, KEYS_NEXT_EPOCH, next, err);
+
+	fields_put_vkey(fields, "epoch", signer_vkey(next));
+	record.payload = buf_slice(fields);
+	if (revocation)
+		ok = ok && keys_load(dir, KEYS_NEXT_EPOCH, &writer->epoch, err) &&
+		     warrant_append(writer, RECORD_KEY_REVOKED, fields, revocation, err);
+	else
+		ok = ok && writer_append(writer, &record, err);
+	ok = ok && writer_commit_keeping_turn(writer, err) &&
+	     take_epoch(writer, &record, signer_vkey(next), err);
+	if (ok)
+		writer_end_turn(writer);
+	else
+		writer_abort(writer);
+	signer_free(next);
+	buf_free(fields);
+	return ok;
+}
+
+bool writer_rotate(struct writer *writer, struct err *err)
+{
+	return change_epoch(writer, &(struct buf){0}, NULL, err);
+}
+
+bool writer_revoke(const char *dir, uint64_t from, const struct warrant *warrant,
+		   struct writer **ret, struct err *err)
+{
+	struct buf fields = {0};
+
+	if (!writer_open_as(dir, OPEN_KEYLESS, ret, err) || !writer_begin(*ret, err) ||
+	    !writer_check_authority(*ret, warrant->authority, err))
+		return false;
+	if (from > writer_size(*ret))
+		return err_set(err, ERR_USAGE, "the log has only %" PRIu64 " records",
+			       writer_size(*ret));
+	fields_put_count(&fields, "from", from);
+	(*ret)->keyless = false;
+	return change_epoch(*ret, &fields, warrant, err);
+}
+
+int64_t writer_epoch_start(const struct writer *writer)
+{
+	return writer->epoch_start;
+}

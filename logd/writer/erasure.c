@@ -1,0 +1,215 @@
+/* Deciding and logging what is to be erased. */
+#include "logd/writer/erasure.h"
+
+#include <stdlib.h>
+
+#include "logd/index/standing.h"
+#include "logd/index/walk.h"
+#include "logd/store/sweep.h"
+#include "logd/writer/writer_internal.h"
+#include "schema/adapters/adapter.h"
+#include "schema/proof/fields.h"
+
+struct burial {
+	struct writer *writer;
+	const struct terms *terms;
+	struct slice secret;
+	struct arena arena;
+};
+
+bool warrant_append(struct writer *writer, uint8_t kind, struct buf *fields,
+		    const struct warrant *warrant, struct err *err)
+{
+	fields_put(fields, "reason", warrant->reason);
+	fields_put(fields, "by", warrant->by);
+	return writer_append_order(writer, kind, fields, warrant->authority, err);
+}
+
+static bool gives_away(struct slice text, struct slice secret)
+{
+	return secret.len && slice_find_folded(text, secret) != SLICE_NOT_FOUND;
+}
+
+static bool bury(void *context, const struct record *record, struct err *err)
+{
+	struct burial *burial = context;
+	const struct adapter *adapter = adapter_by_number(record->format);
+	const struct hold *hold = terms_hold_on(burial->terms, record->session, UINT64_MAX);
+	struct filing filing = {0};
+	struct session_row row;
+	struct err ignored;
+
+	if (!record_kind_erasable(record->kind))
+		return err_set(err, ERR_USAGE, "record %" PRIu64 " can never be erased",
+			       record->seq);
+	if (hold && (record->session || hold->everything))
+		return err_set(err, ERR_USAGE,
+			       "record %" PRIu64 " is under hold %" PRIu64
+			       " (%.*s); `tracewax hold release %" PRIu64 "` lifts it",
+			       record->seq, hold->seq, SLICE_FMT(slice_head(hold->reason, 200)),
+			       hold->seq);
+	if (record->kind != RECORD_EVENT || record->erased || !adapter)
+		return true;
+	arena_reset(&burial->arena);
+	adapter->file(record->payload, &burial->arena, &filing, &ignored);
+	if (!session_row_get(&burial->writer->store->db, record->session, &burial->arena, &row,
+			     err))
+		return false;
+	const struct grave grave = {record->sender, row.name, filing_id(&filing, &burial->arena),
+				    record->line, slice_trim(record->payload).len};
+
+	if (row.name.ptr && (grave.id.len || grave.line) && !gives_away(row.name, burial->secret) &&
+	    !gives_away(grave.id, burial->secret))
+		tombstones_add(&burial->writer->tombstones, &grave);
+	return true;
+}
+
+/* Leaves the list of records in `fields`. */
+static bool prepare(struct writer *writer, const struct terms *terms, const struct ranges *records,
+		    struct slice secret, struct buf *fields, struct err *err)
+{
+	struct burial burial = {writer, terms, secret, {0}};
+	bool ok = sweep_records(writer->store, records, true, bury, &burial, err) &&
+		  tombstones_save(&writer->tombstones, writer->store->dir, err);
+
+	buf_add_str(fields, "records ");
+	ranges_format(records, fields);
+	buf_add_byte(fields, '\n');
+	arena_free(&burial.arena);
+	return ok;
+}
+
+static bool conclude(struct writer *writer, bool ok, struct err *err)
+{
+	if (ok)
+		return writer_commit(writer, err);
+	writer_abort(writer);
+	return false;
+}
+
+bool erasure_order(struct writer *writer, const struct ranges *records, struct slice secret,
+		   const struct warrant *warrant, struct err *err)
+{
+	struct terms terms = {0};
+	struct buf fields = {0};
+	bool ok = writer_begin_settled(writer, err) &&
+		  writer_check_authority(writer, warrant->authority, err) &&
+		  standing_load(writer->store, &terms, err) &&
+		  prepare(writer, &terms, records, secret, &fields, err) &&
+		  warrant_append(writer, RECORD_ERASE, &fields, warrant, err);
+
+	terms_free(&terms);
+	buf_free(&fields);
+	return conclude(writer, ok, err);
+}
+
+struct expiry {
+	struct writer *writer;
+	struct terms terms;
+	struct environments environments;
+	struct ranges records;
+	LIST(struct record) headers; /* of the session at hand */
+};
+
+static void note_header(void *context, const struct record *record, enum block_proof proof)
+{
+	struct expiry *expiry = context;
+
+	(void)proof;
+	if (!record->erased)
+		*LIST_PUSH(&expiry->headers) = *record;
+}
+
+static bool may_expire(struct expiry *expiry, const struct record *header)
+{
+	struct slice env =
+		environment_of(&expiry->environments, expiry->writer->store, header->sender);
+
+	return terms_let_expire(&expiry->terms, UINT64_MAX, header, env, expiry->writer->time);
+}
+
+/* A session goes whole, once its last record is old enough. */
+static bool consider_session(struct expiry *expiry, const struct session_row *row, struct err *err)
+{
+	const struct walker walker = {.record = note_header, .context = expiry};
+	const struct record last = {.session = row->id, .sender = row->sender, .time = row->last};
+
+	expiry->headers.len = 0;
+	if ((!row->name.ptr && row->counted && row->tally.erased == row->tally.steps) ||
+	    !may_expire(expiry, &last))
+		return true;
+	if (!walk_session(expiry->writer->store, row->id, 0, &walker, err))
+		return false;
+	for (size_t i = 0; i < expiry->headers.len; i++)
+		if (!may_expire(expiry, &expiry->headers.items[i]))
+			return true;
+	for (size_t i = 0; i < expiry->headers.len; i++)
+		ranges_add(&expiry->records, expiry->headers.items[i].seq,
+			   expiry->headers.items[i].seq + 1);
+	return true;
+}
+
+static bool consider_own_record(void *context, const struct record *record, struct err *err)
+{
+	struct expiry *expiry = context;
+	const struct record header = *record;
+
+	(void)err;
+	if (!header.erased && may_expire(expiry, &header))
+		ranges_add(&expiry->records, header.seq, header.seq + 1);
+	return true;
+}
+
+static bool find_expired(struct expiry *expiry, struct err *err)
+{
+	static const uint8_t kinds[] = {RECORD_SOURCE, RECORD_IMPORT, RECORD_REFUSAL,
+					RECORD_EXPORT};
+	struct store *store = expiry->writer->store;
+	struct session_row row = {0};
+	struct ranges own = {0};
+	struct ranges unexplained = {0};
+	struct arena arena = {0};
+	bool ok = true;
+
+	while (ok && (ok = session_row_next(&store->db, row.id, false, &arena, &row, err)) &&
+	       row.id) {
+		ok = consider_session(expiry, &row, err);
+		arena_reset(&arena);
+	}
+	for (size_t i = 0; ok && i < COUNT_OF(kinds); i++)
+		ok = standing_marks(store, kinds[i], &own, err);
+	/* Skip what is gone already, so that old blocks are not read day after day. */
+	for (size_t i = 0; i < own.len; i++)
+		for (uint64_t seq = own.items[i].first; seq < own.items[i].end; seq++)
+			if (!terms_removal_of(&expiry->terms, seq))
+				ranges_add(&unexplained, seq, seq + 1);
+	ok = ok && sweep_records(store, &unexplained, false, consider_own_record, expiry, err);
+	ranges_free(&own);
+	ranges_free(&unexplained);
+	arena_free(&arena);
+	return ok;
+}
+
+bool erasure_expire(struct writer *writer, uint64_t *ret_count, struct err *err)
+{
+	struct expiry expiry = {.writer = writer};
+	struct buf fields = {0};
+	bool ok = writer_begin_settled(writer, err) &&
+		  standing_load(writer->store, &expiry.terms, err) &&
+		  (!expiry.terms.policies.len || find_expired(&expiry, err));
+
+	*ret_count = ranges_count(&expiry.records);
+	if (ok && *ret_count)
+		ok = prepare(writer, &expiry.terms, &expiry.records, (struct slice){0}, &fields,
+			     err) &&
+		     writer_append(
+			     writer,
+			     &(struct record){.kind = RECORD_EXPIRE, .payload = buf_slice(&fields)},
+			     err);
+	terms_free(&expiry.terms);
+	environments_free(&expiry.environments);
+	ranges_free(&expiry.records);
+	free(expiry.headers.items);
+	buf_free(&fields);
+	return conclude(writer, ok, err);
+}

@@ -1,0 +1,34 @@
+/*
+ * Erasing payloads. The order is logged first, then the bytes are destroyed, then the completion is
+ * logged; erasure_finish takes up whatever a crash left. Each call here runs transactions of its
+ * own.
+ */
+#pragma once
+
+#include "logd/writer/writer.h"
+#include "schema/proof/terms.h"
+
+/* Who gives an order, and why. These stay in the log for good. */
+struct warrant {
+	const struct signer *authority;
+	struct slice reason, by;
+};
+
+/* Log an order with these fields, inside the caller's transaction. */
+MUST_USE bool warrant_append(struct writer *writer, uint8_t kind, struct buf *fields,
+			     const struct warrant *warrant, struct err *err);
+
+/*
+ * Log the order. Refuses records that are under a hold. `secret`, unless empty, is a text that no
+ * tombstone may be made from.
+ */
+MUST_USE bool erasure_order(struct writer *writer, const struct ranges *records,
+			    struct slice secret, const struct warrant *warrant, struct err *err);
+/* Log that whatever the retention policy lets go has expired, and say how many records that is. */
+MUST_USE bool erasure_expire(struct writer *writer, uint64_t *ret_count, struct err *err);
+/*
+ * Carry out every logged erasure. `*ret_pending` is set if a reader's snapshot still held the old
+ * bytes in the file after `patience_ms`: then call it again later.
+ */
+MUST_USE bool erasure_finish(struct writer *writer, int patience_ms, bool *ret_pending,
+			     struct err *err);

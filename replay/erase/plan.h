@@ -1,0 +1,41 @@
+/* Works out which records an erasure has to take. It changes nothing. */
+#pragma once
+
+#include "replay/session/timeline.h"
+#include "schema/proof/ranges.h"
+
+struct planned_session {
+	uint64_t id;
+	struct slice name;
+	struct ranges steps; /* by number */
+	bool whole, renamed;
+	uint64_t quoting; /* records that are taken because they repeat the chosen step */
+};
+
+/* Start one as {0}. */
+struct erase_plan {
+	struct ranges records;
+	LIST(struct planned_session) sessions;
+	uint64_t own_records;	    /* of imports, exports and the like */
+	struct ranges out_of_reach; /* they hold the text, and can never be erased or not yet */
+	struct ranges sources;
+	struct arena arena;
+};
+
+struct needle {
+	struct slice text;
+	bool ignore_case; /* of ASCII letters */
+};
+
+/* Each needs the catalog inside a snapshot, and fails on damage, which could hide anything. */
+MUST_USE bool plan_session(struct erase_plan *plan, struct catalog *catalog, uint64_t session,
+			   struct err *err);
+MUST_USE bool plan_step(struct erase_plan *plan, struct catalog *catalog, uint64_t session,
+			uint64_t step, struct err *err);
+/* Every record that holds the text, as it is or in JSON strings. `session` 0 means all. */
+MUST_USE bool plan_text(struct erase_plan *plan, struct catalog *catalog, uint64_t session,
+			const struct needle *needle, struct err *err);
+void plan_free(struct erase_plan *plan);
+
+/* Whether bytes hold the text, also inside JSON strings at any depth of quoting. */
+bool needle_in(const struct needle *needle, struct slice bytes);

@@ -1,0 +1,308 @@
+#include "replay/erase/salvage.h"
+
+#include <stdlib.h>
+
+#include "logd/store/sweep.h"
+#include "logd/writer/erasure.h"
+#include "logd/writer/keys.h"
+#include "logd/writer/tombstones.h"
+#include "schema/base/file.h"
+#include "schema/base/timestamp.h"
+#include "schema/proof/authority.h"
+#include "schema/proof/fields.h"
+
+#define TOMBSTONES_MAX (1024 * MIB)
+
+struct work {
+	struct salvage *result;
+	struct store *old;
+	struct writer *writer;
+	struct ranges proved, sessions, affected, erased, tokens;
+	struct map counts; /* each session's records so far */
+	struct terms terms;
+	struct buf fields;
+};
+
+static bool survey(void *context, const struct verify_step *step, struct err *err)
+{
+	struct work *work = context;
+
+	(void)err;
+	if (!step->authentic)
+		return true;
+	ranges_add(&work->proved, MAX(step->first, 1), step->end);
+	for (size_t i = 0; i < step->stored->block.records.len; i++) {
+		uint64_t session = step->stored->block.records.items[i].session;
+
+		ranges_add(&work->sessions, session, session + 1);
+	}
+	return true;
+}
+
+static bool find_loss(struct work *work, const struct anchors *anchors, struct err *err)
+{
+	const struct report *report = &work->result->report;
+	struct ranges known = {0};
+
+	ranges_add(&known, 1, report->records);
+	for (size_t i = 0; i < anchors->checkpoints.len; i++)
+		ranges_add(&known, 1, anchors->checkpoints.items[i].checkpoint.size);
+	ranges_subtract(&known, &work->proved, &work->result->lost);
+	ranges_free(&known);
+	for (size_t i = 0; i < report->problems.len; i++) {
+		const struct problem *problem = &report->problems.items[i];
+
+		if (strcmp(problem->kind, "swapped") == 0)
+			return err_set(err, ERR_INPUT, "nothing proves: %.*s",
+				       SLICE_FMT(problem->text));
+		for (size_t at = 0;
+		     ranges_touch(&work->result->lost, problem->first, problem->end) &&
+		     at < problem->sessions.len;
+		     at++)
+			ranges_add(&work->affected, problem->sessions.items[at].id,
+				   problem->sessions.items[at].id + 1);
+	}
+	return work->proved.len || err_set(err, ERR_INPUT, "no record of the log still proves");
+}
+
+static void cite_old_log(struct work *work, const struct anchors *anchors)
+{
+	const struct report *report = &work->result->report;
+	struct buf *out = &work->fields;
+
+	fields_put_vkey(out, "salvaged-identity", &work->old->trust.identity);
+	fields_put_hash(out, "salvaged-genesis", work->old->trust.genesis);
+	if (!work->old->head_fault.kind)
+		fields_put(out, "salvaged-checkpoint", buf_slice(&work->old->head_bytes));
+	for (size_t i = 0; i < anchors->checkpoints.len; i++)
+		fields_put(out, "salvaged-anchor", buf_slice(&anchors->checkpoints.items[i].bytes));
+	for (size_t i = 0; i < report->problems.len; i++)
+		fields_put(out, "salvaged-problem", slice_str(report->problems.items[i].kind));
+	buf_add_str(out, "lost ");
+	ranges_format(&work->result->lost, out);
+	buf_add_byte(out, '\n');
+}
+
+static bool put(struct work *work, struct record record, struct err *err)
+{
+	if (record.session) {
+		uint64_t *count = map_put(&work->counts, map_key(&record.session));
+
+		if (record.index != *count)
+			ranges_add(&work->affected, record.session, record.session + 1);
+		record.index = (*count)++;
+	}
+	return writer_append_copy(work->writer, &record, err);
+}
+
+/* A session whose first record is lost still needs one. Its name, from the old index, is unproven.
+ */
+static bool put_placeholder(struct work *work, struct err *err)
+{
+	struct record record = {
+		.kind = RECORD_LOST, .seq = writer_size(work->writer), .time = time_now()};
+	struct session_row row = {0};
+	struct arena arena = {0};
+	struct err ignored;
+
+	if (ranges_have(&work->sessions, record.seq)) {
+		bool named = session_row_get(&work->old->db, record.seq, &arena, &row, &ignored) &&
+			     row.name.len;
+
+		work->fields.len = 0;
+		fields_put(&work->fields, "sandbox", SLICE("salvaged"));
+		fields_put(&work->fields, "name",
+			   named ? row.name : arena_printf(&arena, "lost-%" PRIu64, record.seq));
+		record.kind = RECORD_SESSION;
+		record.session = record.seq;
+		record.payload = buf_slice(&work->fields);
+		ranges_add(&work->affected, record.seq, record.seq + 1);
+	}
+	arena_free(&arena);
+	return put(work, record, err);
+}
+
+static bool copy_record(void *context, const struct record *old, struct err *err)
+{
+	struct work *work = context;
+	struct record record = *old;
+	struct hash token;
+
+	while (writer_size(work->writer) < old->seq)
+		if (!put_placeholder(work, err))
+			return false;
+	if (record.erased)
+		ranges_add(&work->erased, record.seq, record.seq + 1);
+	if (record.kind == RECORD_SENDER && fields_get_hash(record.payload, "token", &token))
+		ranges_add(&work->tokens, record.seq, record.seq + 1);
+	/* The old keys mean nothing in the new log, so their records are only quoted. */
+	if (!record_kind_erasable(record.kind)) {
+		if (!authority_must_sign(old->kind) ||
+		    authority_signed(old, work->old->trust.genesis, &work->old->genesis.authority))
+			terms_read(&work->terms, old);
+		work->fields.len = 0;
+		fields_put_count(&work->fields, "kind", record.kind);
+		fields_put(&work->fields, "payload", record.payload);
+		record.kind = RECORD_QUOTED;
+		record.payload = buf_slice(&work->fields);
+	}
+	work->result->copied++;
+	return put(work, record, err);
+}
+
+static bool append_fields(struct work *work, uint8_t kind, uint64_t session, struct err *err)
+{
+	struct record record = {.kind = kind,
+				.session = session,
+				.time = time_now(),
+				.payload = buf_slice(&work->fields)};
+
+	record.index = session ? map_get(&work->counts, map_key(&session)) : 0;
+	return put(work, record, err);
+}
+
+static bool mark_loss(struct work *work, struct err *err)
+{
+	bool ok = true;
+
+	for (uint64_t id = 1; ok && ranges_next(&work->affected, &id); id++) {
+		if (!map_get(&work->counts, map_key(&id)))
+			continue;
+		work->fields.len = 0;
+		fields_put(&work->fields, "author", SLICE("salvage"));
+		fields_put(
+			&work->fields, "text",
+			SLICE("Records of this session were lost with the log that it was salvaged from."));
+		ok = append_fields(work, RECORD_NOTE, id, err);
+		work->result->sessions_affected++;
+	}
+	/* A revocation may be among what is lost. */
+	for (uint64_t id = 1; ok && work->result->lost.len && ranges_next(&work->tokens, &id);
+	     id++) {
+		work->fields.len = 0;
+		fields_put_count(&work->fields, "sender", id);
+		ok = append_fields(work, RECORD_SENDER_REVOKED, 0, err);
+		work->result->senders_revoked++;
+	}
+	return ok;
+}
+
+static bool renew(struct work *work, uint8_t kind, const char *name, const struct ranges *ranges,
+		  const struct warrant *warrant, struct err *err)
+{
+	work->fields.len = 0;
+	buf_printf(&work->fields, "%s %s", name, ranges ? "" : "all");
+	if (ranges)
+		ranges_format(ranges, &work->fields);
+	buf_add_byte(&work->fields, '\n');
+	return warrant_append(work->writer, kind, &work->fields, warrant, err);
+}
+
+/* Erasures and holds go on under the new authority key, with their old reasons. */
+static bool renew_orders(struct work *work, const struct signer *authority, struct err *err)
+{
+	struct ranges ordered = {0};
+	struct ranges unexplained = {0};
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < work->terms.removals.len; i++) {
+		const struct removal *removal = &work->terms.removals.items[i];
+
+		if (removal->by_policy && !removal->done)
+			continue;
+		ranges_join(&ordered, &removal->records);
+		ok = renew(work, RECORD_ERASE, "records", &removal->records,
+			   &(struct warrant){authority, removal->reason, removal->by}, err);
+	}
+	ranges_subtract(&work->erased, &ordered, &unexplained);
+	if (ok && unexplained.len)
+		ok = renew(work, RECORD_ERASE, "records", &unexplained,
+			   &(struct warrant){
+				   authority,
+				   SLICE("absent from the salvaged log, with no order that proves"),
+				   SLICE("salvage")},
+			   err);
+	for (size_t i = 0; ok && i < work->terms.holds.len; i++) {
+		const struct hold *hold = &work->terms.holds.items[i];
+
+		work->result->holds_renewed += !hold->released;
+		ok = hold->released ||
+		     renew(work, RECORD_HOLD, "sessions", hold->everything ? NULL : &hold->sessions,
+			   &(struct warrant){authority, hold->reason, hold->by}, err);
+	}
+	work->result->had_retention = work->terms.policies.len > 0;
+	ranges_free(&ordered);
+	ranges_free(&unexplained);
+	return ok;
+}
+
+static bool copy_tombstones(const char *from, const char *to, struct err *err)
+{
+	char *old = keys_path(from, TOMBSTONES_FILE);
+	char *new = keys_path(to, TOMBSTONES_FILE);
+	struct buf bytes = {0};
+	bool ok = !file_exists(old) || (file_read(old, TOMBSTONES_MAX, &bytes, err) &&
+					file_replace(new, buf_slice(&bytes), 0600, err));
+
+	buf_free(&bytes);
+	free(old);
+	free(new);
+	return ok;
+}
+
+static bool write_new_log(struct work *work, const char *to, struct err *err)
+{
+	struct signer *authority = NULL;
+	bool made = false;
+	bool more = false;
+	bool ok = writer_create_log(to,
+				    &(struct log_plan){.genesis_fields = buf_slice(&work->fields)},
+				    &made, err) &&
+		  (made || err_set(err, ERR_USAGE, "there is a log in %s already", to)) &&
+		  copy_tombstones(work->old->dir, to, err) &&
+		  keys_load(to, KEYS_AUTHORITY, &authority, err) &&
+		  writer_open(to, &work->writer, err) && writer_begin(work->writer, err) &&
+		  sweep_records(work->old, &work->proved, false, copy_record, work, err) &&
+		  mark_loss(work, err) && renew_orders(work, authority, err) &&
+		  writer_seal(work->writer, err) &&
+		  writer_count_sessions(work->writer, INT64_MAX, TIME_DAY, &more, err) &&
+		  writer_commit(work->writer, err) && erasure_finish(work->writer, 0, &more, err) &&
+		  pin_replace(to, &writer_store(work->writer)->trust,
+			      writer_checkpoint(work->writer), err);
+
+	if (ok)
+		work->result->trust = writer_store(work->writer)->trust;
+	signer_free(authority);
+	return ok;
+}
+
+bool salvage_log(const char *from, const struct anchors *anchors, const char *to,
+		 struct salvage *ret, struct err *err)
+{
+	struct work work = {.result = ret};
+	bool ok = verify_open(from, anchors, &ret->report, &work.old, err) &&
+		  (work.old || err_set(err, ERR_DAMAGED, "nothing can be read: %.*s",
+				       SLICE_FMT(ret->report.problems.items[0].text))) &&
+		  verify_store(work.old, anchors, survey, &work, &ret->report, err) &&
+		  find_loss(&work, anchors, err);
+	struct ranges *sets[] = {&work.proved, &work.sessions, &work.affected, &work.erased,
+				 &work.tokens};
+
+	if (ok)
+		cite_old_log(&work, anchors);
+	ok = ok && write_new_log(&work, to, err);
+	writer_close(work.writer);
+	store_close(work.old);
+	for (size_t i = 0; i < COUNT_OF(sets); i++)
+		ranges_free(sets[i]);
+	map_free(&work.counts);
+	terms_free(&work.terms);
+	buf_free(&work.fields);
+	return ok;
+}
+
+void salvage_free(struct salvage *salvage)
+{
+	report_free(&salvage->report);
+	ranges_free(&salvage->lost);
+}

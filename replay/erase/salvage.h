@@ -1,0 +1,19 @@
+/*
+ * Copies what still proves from a damaged log into a new one. Records keep their numbers, so every
+ * reference to them holds; a lost one leaves a placeholder. The old log is only read.
+ */
+#pragma once
+
+#include "replay/verify/verify.h"
+
+struct salvage {
+	struct report report; /* on the old log */
+	struct ranges lost;
+	uint64_t copied, sessions_affected, senders_revoked, holds_renewed;
+	bool had_retention;
+	struct trust trust; /* of the new log */
+};
+
+MUST_USE bool salvage_log(const char *from, const struct anchors *anchors, const char *to,
+			  struct salvage *ret, struct err *err);
+void salvage_free(struct salvage *salvage);

@@ -1,0 +1,214 @@
+#include "schema/proof/terms.h"
+
+#include <stdlib.h>
+
+#include "schema/base/timestamp.h"
+#include "schema/proof/fields.h"
+
+static bool read_seconds(struct slice text, int64_t *ret)
+{
+	uint64_t seconds = 0;
+
+	return slice_to_u64(text, &seconds) && !__builtin_mul_overflow(seconds, TIME_SECOND, ret);
+}
+
+static bool read_hold(struct terms *terms, const struct record *record)
+{
+	struct hold *hold = LIST_PUSH(&terms->holds);
+	struct slice sessions = fields_get(record->payload, "sessions", &terms->arena);
+
+	*hold = (struct hold){.seq = record->seq,
+			      .time = record->time,
+			      .everything = slice_is(sessions, "all"),
+			      .reason = fields_get(record->payload, "reason", &terms->arena),
+			      .by = fields_get(record->payload, "by", &terms->arena)};
+	return hold->everything || ranges_parse(sessions, record->seq, &hold->sessions);
+}
+
+static bool read_release(struct terms *terms, const struct record *record)
+{
+	uint64_t seq = 0;
+
+	if (!fields_get_count(record->payload, "hold", &seq))
+		return false;
+	for (size_t i = 0; i < terms->holds.len; i++)
+		if (terms->holds.items[i].seq == seq && !terms->holds.items[i].released)
+			terms->holds.items[i].released = record->seq;
+	return true;
+}
+
+static bool read_policy(struct terms *terms, const struct record *record)
+{
+	struct retention *policy = LIST_PUSH(&terms->policies);
+	struct slice rest = record->payload;
+	struct slice name;
+	struct slice value;
+
+	*policy = (struct retention){.seq = record->seq,
+				     .time = record->time,
+				     .reason = fields_get(record->payload, "reason", &terms->arena),
+				     .by = fields_get(record->payload, "by", &terms->arena)};
+	while (fields_next(&rest, &name, &value)) {
+		struct keep_rule rule = {0};
+		struct slice seconds;
+
+		if (!slice_is(name, "keep"))
+			continue;
+		if (!slice_cut(&value, ' ', &seconds) || !read_seconds(seconds, &rule.age))
+			return false;
+		rule.env = fields_unescape(value, &terms->arena);
+		*LIST_PUSH(&policy->rules) = rule;
+	}
+	return read_seconds(fields_get(record->payload, "floor", &terms->arena), &policy->floor);
+}
+
+static bool read_removal(struct terms *terms, const struct record *record)
+{
+	const struct retention *policy = terms_policy(terms, record->seq);
+	struct removal *removal = LIST_PUSH(&terms->removals);
+	struct arena scratch = {0};
+
+	*removal = (struct removal){.seq = record->seq,
+				    .time = record->time,
+				    .by_policy = record->kind == RECORD_EXPIRE,
+				    .reason = fields_get(record->payload, "reason", &terms->arena),
+				    .by = fields_get(record->payload, "by", &terms->arena)};
+	if (removal->by_policy) {
+		removal->reason = policy ? policy->reason : (struct slice){0};
+		removal->by = policy ? policy->by : (struct slice){0};
+	}
+	bool ok = ranges_parse(fields_get(record->payload, "records", &scratch), record->seq,
+			       &removal->records);
+
+	arena_free(&scratch);
+	return ok;
+}
+
+static bool read_done(struct terms *terms, const struct record *record)
+{
+	uint64_t through = 0;
+
+	if (!fields_get_count(record->payload, "through", &through))
+		return false;
+	for (size_t i = terms->removals.len; i-- > 0 && !terms->removals.items[i].done;)
+		if (terms->removals.items[i].seq <= through)
+			terms->removals.items[i].done = record->seq;
+	return true;
+}
+
+bool terms_read(struct terms *terms, const struct record *record)
+{
+	switch (record->kind) {
+	case RECORD_HOLD:
+		return read_hold(terms, record);
+	case RECORD_RELEASE:
+		return read_release(terms, record);
+	case RECORD_RETENTION:
+		return read_policy(terms, record);
+	case RECORD_ERASE:
+	case RECORD_EXPIRE:
+		return read_removal(terms, record);
+	case RECORD_ERASE_DONE:
+		return read_done(terms, record);
+	default:
+		return true;
+	}
+}
+
+void terms_free(struct terms *terms)
+{
+	for (size_t i = 0; i < terms->holds.len; i++)
+		ranges_free(&terms->holds.items[i].sessions);
+	for (size_t i = 0; i < terms->policies.len; i++)
+		free(terms->policies.items[i].rules.items);
+	for (size_t i = 0; i < terms->removals.len; i++)
+		ranges_free(&terms->removals.items[i].records);
+	free(terms->holds.items);
+	free(terms->policies.items);
+	free(terms->removals.items);
+	arena_free(&terms->arena);
+	*terms = (struct terms){0};
+}
+
+const struct retention *terms_policy(const struct terms *terms, uint64_t at)
+{
+	for (size_t i = terms->policies.len; i-- > 0;)
+		if (terms->policies.items[i].seq < at)
+			return &terms->policies.items[i];
+	return NULL;
+}
+
+const struct hold *terms_hold_on(const struct terms *terms, uint64_t session, uint64_t at)
+{
+	for (size_t i = 0; i < terms->holds.len; i++) {
+		const struct hold *hold = &terms->holds.items[i];
+
+		if (hold->seq < at && (!hold->released || hold->released >= at) &&
+		    (hold->everything || !session || ranges_have(&hold->sessions, session)))
+			return hold;
+	}
+	return NULL;
+}
+
+const struct removal *terms_removal_of(const struct terms *terms, uint64_t seq)
+{
+	const struct removal *expiry = NULL;
+
+	for (size_t i = 0; i < terms->removals.len; i++) {
+		const struct removal *removal = &terms->removals.items[i];
+
+		if (!ranges_have(&removal->records, seq))
+			continue;
+		if (!removal->by_policy)
+			return removal;
+		if (!expiry)
+			expiry = removal;
+	}
+	return expiry;
+}
+
+static int64_t age_for(const struct retention *policy, struct slice env)
+{
+	int64_t others = KEEP_FOREVER;
+	int64_t longest = policy->rules.len ? 0 : KEEP_FOREVER;
+
+	for (size_t i = 0; i < policy->rules.len; i++) {
+		const struct keep_rule *rule = &policy->rules.items[i];
+
+		if (env.ptr && slice_equal(rule->env, env))
+			return rule->age;
+		if (slice_is(rule->env, "*"))
+			others = rule->age;
+		longest = MAX(longest, rule->age);
+	}
+	return env.ptr ? others : longest;
+}
+
+bool terms_let_expire(const struct terms *terms, uint64_t at, const struct record *record,
+		      struct slice env, int64_t now)
+{
+	const struct retention *policy = terms_policy(terms, at);
+	bool names_content = record->kind == RECORD_SOURCE || record->kind == RECORD_IMPORT ||
+			     record->kind == RECORD_EXPORT || record->kind == RECORD_REFUSAL;
+
+	if (!policy || (!record->session && !names_content) ||
+	    terms_hold_on(terms, record->session, at))
+		return false;
+	int64_t age = MAX(age_for(policy, env), policy->floor);
+
+	return age != KEEP_FOREVER && now - record->time >= age;
+}
+
+void retention_format(const struct retention *retention, struct buf *out)
+{
+	struct buf value = {0};
+
+	fields_put_count(out, "floor", (uint64_t)(retention->floor / TIME_SECOND));
+	for (size_t i = 0; i < retention->rules.len; i++) {
+		value.len = 0;
+		buf_printf(&value, "%" PRId64 " ", retention->rules.items[i].age / TIME_SECOND);
+		buf_add(&value, retention->rules.items[i].env);
+		fields_put(out, "keep", buf_slice(&value));
+	}
+	buf_free(&value);
+}

@@ -1,0 +1,69 @@
+/* The authority's standing orders: legal holds, and how long records are kept. */
+#pragma once
+
+#include "schema/base/arena.h"
+#include "schema/proof/ranges.h"
+#include "schema/proof/record.h"
+
+#define KEEP_FOREVER INT64_MAX
+
+struct hold {
+	uint64_t seq;
+	uint64_t released; /* the record that released it, or 0 */
+	int64_t time;
+	bool everything;
+	struct ranges sessions;
+	struct slice reason, by;
+};
+
+struct keep_rule {
+	struct slice env; /* "*" for every other */
+	int64_t age;
+};
+
+struct retention {
+	uint64_t seq;
+	int64_t time, floor;
+	LIST(struct keep_rule) rules;
+	struct slice reason, by;
+};
+
+/* An order to erase, or the log's own notice that it applied the retention policy. */
+struct removal {
+	uint64_t seq;
+	uint64_t done; /* the record that says it is complete, or 0 */
+	int64_t time;
+	bool by_policy;
+	struct ranges records;
+	struct slice reason, by;
+};
+
+/* Start one as {0}. */
+struct terms {
+	LIST(struct hold) holds;
+	LIST(struct retention) policies;
+	LIST(struct removal) removals;
+	struct arena arena;
+};
+
+/*
+ * Give records in order, once their signatures are checked; those of other kinds are passed over.
+ * False if the record is malformed.
+ */
+bool terms_read(struct terms *terms, const struct record *record);
+void terms_free(struct terms *terms);
+
+/* The policy in force just before record `at`, or NULL. */
+const struct retention *terms_policy(const struct terms *terms, uint64_t at);
+/* A hold in force just before `at` that covers the session. Any hold covers session 0. */
+const struct hold *terms_hold_on(const struct terms *terms, uint64_t session, uint64_t at);
+/* Preferring an order to an expiry. NULL if none names the record. */
+const struct removal *terms_removal_of(const struct terms *terms, uint64_t seq);
+/*
+ * Whether the terms just before `at` let the record expire by the time `now`. `env` is its
+ * sender's; with a NULL pointer, for no sender or an erased one, the longest rule applies.
+ */
+bool terms_let_expire(const struct terms *terms, uint64_t at, const struct record *record,
+		      struct slice env, int64_t now);
+
+void retention_format(const struct retention *retention, struct buf *out);

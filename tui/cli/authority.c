@@ -1,0 +1,150 @@
+#include "tui/cli/authority.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+
+#include <stdlib.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "logd/index/standing.h"
+#include "logd/writer/keys.h"
+#include "logd/writer/locked_key.h"
+#include "schema/base/file.h"
+
+#define SECRET_MAX (2 * KIB)
+#define REASON_MAX (4 * KIB)
+
+bool terminal_ask(const char *prompt, bool echo, struct buf *out)
+{
+	int fd = isatty(STDIN_FILENO) ? open("/dev/tty", O_RDWR | O_CLOEXEC) : -1;
+	struct termios usual;
+	uint8_t byte = 0;
+
+	if (fd < 0)
+		return false;
+	bool ok = tcgetattr(fd, &usual) == 0;
+	struct termios asking = usual;
+
+	/* Ctrl-C ends the line instead of the process, so that echo always comes back. */
+	if (!echo) {
+		asking.c_lflag = (asking.c_lflag | ECHONL) & ~(tcflag_t)(ECHO | ISIG);
+		asking.c_cc[VEOL] = usual.c_cc[VINTR];
+	}
+	ok = ok && tcsetattr(fd, TCSANOW, &asking) == 0 && file_write_all(fd, slice_str(prompt));
+	buf_reserve(out, 2 * SECRET_MAX);
+	while (ok && read(fd, &byte, 1) == 1 && byte != '\n' && byte != usual.c_cc[VINTR])
+		if (out->len < SECRET_MAX)
+			buf_add_byte(out, byte);
+	tcsetattr(fd, TCSANOW, &usual);
+	close(fd);
+	return ok && byte == '\n';
+}
+
+bool passphrase_get(const struct call *call, bool twice, struct buf *out, struct err *err)
+{
+	const char *path = call_value(call, "passphrase-file");
+	const char *given = getenv("TRACEWAX_PASSPHRASE");
+	struct buf again = {0};
+
+	buf_reserve(out, 4 * SECRET_MAX);
+	if (path) {
+		if (!file_read(path, SECRET_MAX, out, err))
+			return false;
+		out->len = strcspn(buf_str(out), "\r\n");
+		return true;
+	}
+	if (given) {
+		buf_add_str(out, given);
+		return true;
+	}
+	bool asked = terminal_ask("Passphrase of the authority key: ", false, out) &&
+		     (!twice || terminal_ask("The same again: ", false, &again));
+	bool same = !twice || slice_equal(buf_slice(out), buf_slice(&again));
+
+	buf_wipe(&again);
+	if (!asked)
+		return err_set(err, ERR_USAGE, "no passphrase was given; see --passphrase-file");
+	return same || err_set(err, ERR_USAGE, "the two passphrases differ");
+}
+
+bool authority_load_key(struct authority *authority, const struct call *call, struct err *err)
+{
+	const char *given = call_value(call, "authority");
+	struct buf passphrase = {0};
+	struct buf text = {0};
+
+	authority->path = given ? mem_printf("%s", given) : keys_path(call->log, KEYS_AUTHORITY);
+	buf_reserve(&text, 4 * SECRET_MAX);
+	bool ok = file_read(authority->path, SECRET_MAX, &text, err);
+
+	if (ok && locked_key_is(buf_slice(&text)))
+		ok = passphrase_get(call, false, &passphrase, err) &&
+		     locked_key_open(buf_slice(&text), buf_slice(&passphrase), &authority->key,
+				     err);
+	else if (ok)
+		ok = signer_parse(slice_trim(buf_slice(&text)), &authority->key, err);
+	buf_wipe(&passphrase);
+	buf_wipe(&text);
+	return ok ||
+	       err_wrap(err, "this needs the authority key%s", given ? "" : " (--authority FILE)");
+}
+
+bool authority_load(struct authority *authority, const struct call *call, struct err *err)
+{
+	struct slice reason = slice_trim(slice_str(call_value(call, "reason")));
+	const struct passwd *user = getpwuid(getuid());
+
+	if (!reason.len || reason.len > REASON_MAX)
+		return err_set(err, ERR_USAGE,
+			       "give a --reason of at most %zu bytes; it stays in the log for good",
+			       REASON_MAX);
+	authority->by = user ? mem_printf("%s", user->pw_name) : mem_printf("uid %u", getuid());
+	if (!authority_load_key(authority, call, err))
+		return false;
+	authority->warrant = (struct warrant){authority->key, reason, slice_str(authority->by)};
+	return true;
+}
+
+bool authority_order(const struct call *call, uint8_t kind, struct buf *fields, uint64_t *ret_seq,
+		     struct err *err)
+{
+	struct authority authority = {0};
+	struct writer *writer = NULL;
+	bool ok = authority_load(&authority, call, err) &&
+		  writing_open(call, false, &writer, err) && writer_begin(writer, err) &&
+		  warrant_append(writer, kind, fields, &authority.warrant, err) &&
+		  writer_commit(writer, err);
+
+	*ret_seq = ok ? writer_size(writer) - 1 : 0;
+	writing_close(writer);
+	authority_free(&authority);
+	return ok;
+}
+
+void authority_free(struct authority *authority)
+{
+	signer_free(authority->key);
+	free(authority->path);
+	free(authority->by);
+}
+
+bool authority_read_terms(struct reader *reader, const struct call *call, struct terms *ret,
+			  struct err *err)
+{
+	if (!reader_open(reader, call, err) || !catalog_begin(reader->catalog, err))
+		return false;
+	bool ok = standing_load(reader->catalog->store, ret, err);
+
+	catalog_end(reader->catalog);
+	return ok;
+}
+
+void add_warrant_text(struct buf *out, struct slice by, struct slice reason)
+{
+	buf_add_str(out, "by ");
+	text_escape(out, by);
+	buf_add_str(out, ": ");
+	text_escape(out, reason);
+	buf_add_byte(out, '\n');
+}

@@ -1,0 +1,49 @@
+/* What the commands that need the authority key share. */
+#pragma once
+
+#include "logd/writer/erasure.h"
+#include "tui/cli/reading.h"
+#include "tui/cli/writing.h"
+
+#define OPTION_REASON \
+	{ \
+		.name = "reason", .value = "TEXT", .help = "Why; it stays in the log for good" \
+	}
+#define OPTION_AUTHORITY \
+	{ \
+		.name = "authority", .value = "FILE", \
+		.help = "The key (default DIR/keys/authority.key)" \
+	}
+#define OPTION_PASSPHRASE \
+	{ \
+		.name = "passphrase-file", .value = "FILE", \
+		.help = "Otherwise $TRACEWAX_PASSPHRASE, or it asks" \
+	}
+
+/* Start one as {0}. */
+struct authority {
+	struct signer *key;
+	struct warrant warrant;
+	char *path, *by;
+};
+
+/* Read the key, asking for its passphrase if it has one. */
+MUST_USE bool authority_load_key(struct authority *authority, const struct call *call,
+				 struct err *err);
+/* The same, with the reason and the user's name. */
+MUST_USE bool authority_load(struct authority *authority, const struct call *call, struct err *err);
+/* Log one order and pin it. `*ret_seq` gets its record. */
+MUST_USE bool authority_order(const struct call *call, uint8_t kind, struct buf *fields,
+			      uint64_t *ret_seq, struct err *err);
+void authority_free(struct authority *authority);
+
+/* Open the log for reading, and load its orders. */
+MUST_USE bool authority_read_terms(struct reader *reader, const struct call *call,
+				   struct terms *ret, struct err *err);
+/* End a line with "by NAME: REASON". */
+void add_warrant_text(struct buf *out, struct slice by, struct slice reason);
+
+/* The caller wipes `out`. With `twice`, someone at a terminal must type it again. */
+MUST_USE bool passphrase_get(const struct call *call, bool twice, struct buf *out, struct err *err);
+/* Ask at the terminal. False if there is none. */
+bool terminal_ask(const char *prompt, bool echo, struct buf *out);

@@ -1,0 +1,252 @@
+
+#include "replay/erase/plan.h"
+#include "tui/cli/authority.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/reading.h"
+
+#define SESSIONS_SHOWN 40
+
+static void add_preview(struct buf *out, const struct erase_plan *plan)
+{
+	uint64_t count = ranges_count(&plan->records);
+
+	buf_printf(out, "To erase: %s record%s\n", text_count(count).text, plural(count));
+	for (size_t i = 0; i < MIN(plan->sessions.len, SESSIONS_SHOWN); i++) {
+		const struct planned_session *part = &plan->sessions.items[i];
+
+		buf_printf(out, "  @%" PRIu64 " ", part->id);
+		text_clip(out, part->name, 60);
+		buf_add_str(out, part->whole ? ": the whole session" : ":");
+		if (!part->whole && part->steps.len) {
+			buf_printf(out, " step%s ", plural(ranges_count(&part->steps)));
+			ranges_format(&part->steps, out);
+		}
+		if (!part->whole && part->renamed)
+			buf_add_str(out, " (and its name)");
+		if (part->quoting)
+			buf_printf(out, " (with %" PRIu64 " other record%s that repeat it)",
+				   part->quoting, plural(part->quoting));
+		buf_add_byte(out, '\n');
+	}
+	if (plan->sessions.len > SESSIONS_SHOWN)
+		buf_printf(out, "  and %zu more sessions (see --json)\n",
+			   plan->sessions.len - SESSIONS_SHOWN);
+	if (plan->own_records)
+		buf_printf(out,
+			   "  %" PRIu64
+			   " of the log's own records, which name or digest that content\n",
+			   plan->own_records);
+}
+
+static void add_ranges(struct buf *out, const char *key, const struct ranges *ranges)
+{
+	json_put_key(out, key);
+	buf_add_byte(out, '"');
+	ranges_format(ranges, out);
+	buf_add_byte(out, '"');
+}
+
+static void add_preview_json(struct buf *out, const struct erase_plan *plan)
+{
+	buf_add_byte(out, '{');
+	json_put_count(out, "count", ranges_count(&plan->records));
+	add_ranges(out, "records", &plan->records);
+	add_ranges(out, "out_of_reach", &plan->out_of_reach);
+	buf_add_str(out, ",\"sessions\":[");
+	for (size_t i = 0; i < plan->sessions.len; i++) {
+		json_add_comma(out);
+		buf_add_byte(out, '{');
+		json_put_count(out, "id", plan->sessions.items[i].id);
+		json_put_string(out, "session", plan->sessions.items[i].name);
+		add_ranges(out, "steps", &plan->sessions.items[i].steps);
+		buf_add_byte(out, '}');
+	}
+	buf_add_str(out, "]}\n");
+}
+
+static bool make_plan(struct catalog *catalog, const struct call *call, const struct needle *needle,
+		      struct erase_plan *plan, struct err *err)
+{
+	const char *session = call_value(call, "session");
+	struct reference reference = {0};
+
+	if (catalog->fault.kind)
+		return err_set(err, ERR_DAMAGED, "%s; run `tracewax verify`", catalog->fault.text);
+	if (session && !reference_resolve(catalog, slice_str(session),
+					  REFERENCE_EXACT | (needle->text.len ? 0 : REFERENCE_STEP),
+					  &reference, err))
+		return err_wrap(err, "erase takes a whole name or @ID");
+	if (needle->text.len)
+		return plan_text(plan, catalog, reference.session, needle, err);
+	return reference.step ? plan_step(plan, catalog, reference.session, reference.step, err)
+			      : plan_session(plan, catalog, reference.session, err);
+}
+
+static bool preview(const struct call *call, const struct needle *needle, struct erase_plan *plan,
+		    struct err *err)
+{
+	struct catalog *catalog = NULL;
+	struct buf out = {0};
+	bool ok = catalog_open(call->log, &catalog, err) && catalog_begin(catalog, err) &&
+		  make_plan(catalog, call, needle, plan, err);
+
+	catalog_close(catalog);
+	if (ok && call_flag(call, "json"))
+		add_preview_json(&out, plan);
+	else if (ok && plan->records.len)
+		add_preview(&out, plan);
+	output_flush_now(&out);
+	ranges_format(&plan->out_of_reach, &out);
+	if (ok && out.len)
+		say("WARNING: the text stays in record %s: keys, orders and senders in use cannot be erased",
+		    buf_str(&out));
+	buf_free(&out);
+	return ok;
+}
+
+static bool confirmed(const struct call *call)
+{
+	struct buf answer = {0};
+	bool yes =
+		call_flag(call, "yes") ||
+		(terminal_ask("This cannot be undone. Type \"erase\" to go on: ", true, &answer) &&
+		 slice_is(buf_slice(&answer), "erase"));
+
+	buf_free(&answer);
+	if (!yes)
+		say("nothing was erased; add --yes to go ahead");
+	return yes;
+}
+
+static enum status carry_out(const struct call *call, const struct needle *needle,
+			     const struct erase_plan *plan)
+{
+	struct authority authority = {0};
+	struct writer *writer = NULL;
+	struct err err;
+	bool ok = authority_load(&authority, call, &err) &&
+		  writing_open(call, false, &writer, &err) &&
+		  erasure_order(writer, &plan->records, needle->text, &authority.warrant, &err);
+	enum status status = ok ? writing_finish_erasures(writer) : fail(&err);
+
+	if (status == STATUS_DONE)
+		say("erased; backups, snapshots, past exports and the imported files are out of reach");
+	writing_close(writer);
+	authority_free(&authority);
+	return status == STATUS_DONE && plan->out_of_reach.len ? STATUS_CAVEAT : status;
+}
+
+static enum status finish(const struct call *call)
+{
+	struct writer *writer = NULL;
+	struct err err;
+	enum status status = writer_open(call->log, &writer, &err) ? writing_finish_erasures(writer)
+								   : fail(&err);
+
+	if (status == STATUS_DONE)
+		say("every erasure is complete");
+	writing_close(writer);
+	return status;
+}
+
+static void add_removal(struct buf *out, const struct removal *removal, bool json)
+{
+	if (json) {
+		buf_add_byte(out, '{');
+		json_put_count(out, "order", removal->seq);
+		json_put_time(out, "time", removal->time);
+		json_put_bool(out, "by_policy", removal->by_policy);
+		add_ranges(out, "records", &removal->records);
+		json_put_string(out, "by", removal->by);
+		json_put_string(out, "reason", removal->reason);
+		json_put_bool(out, "complete", removal->done != 0);
+		buf_add_str(out, "}\n");
+		return;
+	}
+	buf_printf(out, "%-8" PRIu64 " %s  %s records %s%s, ", removal->seq,
+		   time_local(removal->time, "%Y-%m-%d %H:%M %Z").text,
+		   text_count(ranges_count(&removal->records)).text,
+		   removal->by_policy ? "expired" : "erased", removal->done ? "" : " (pending)");
+	add_warrant_text(out, removal->by, removal->reason);
+}
+
+static enum status list(const struct call *call)
+{
+	struct reader reader = {0};
+	struct terms terms = {0};
+	struct err err;
+	bool ok = authority_read_terms(&reader, call, &terms, &err);
+
+	for (size_t i = 0; ok && i < terms.removals.len; i++)
+		add_removal(&reader.out, &terms.removals.items[i], call_flag(call, "json"));
+	terms_free(&terms);
+	return reader_finish(&reader, ok, &err);
+}
+
+static enum status run(struct call *call)
+{
+	const struct needle needle = {slice_str(call_value(call, "text")),
+				      call_flag(call, "ignore-case")};
+	struct slice reason = slice_str(call_value(call, "reason"));
+	struct erase_plan plan = {0};
+	enum status status = STATUS_TROUBLE;
+	struct err err;
+
+	if (call_flag(call, "finish"))
+		return finish(call);
+	if (call_flag(call, "list"))
+		return list(call);
+	if (!needle.text.len && !call_flag(call, "session")) {
+		say("erase needs --session SESSION[:STEP] or --text TEXT");
+	} else if (needle.text.len && slice_find_folded(reason, needle.text) != SLICE_NOT_FOUND) {
+		say("the reason stays in the log for good, so it must not hold the text to be erased");
+	} else if (!preview(call, &needle, &plan, &err)) {
+		fail(&err);
+	} else if (!plan.records.len) {
+		say("there is nothing to erase");
+		status = STATUS_NO;
+	} else if (call_flag(call, "dry-run")) {
+		status = STATUS_DONE;
+	} else if (confirmed(call)) {
+		status = carry_out(call, &needle, &plan);
+	}
+	plan_free(&plan);
+	return status;
+}
+
+const struct command command_erase = {
+	.name = "erase",
+	.group = GROUP_UPKEEP,
+	.summary = "Erase a session, a step or a text, and keep the proof",
+	.usage =
+		"--session SESSION[:STEP] --reason TEXT [--yes]\n--text TEXT --reason TEXT [--yes]\n--list | --finish",
+	.description =
+		"Shows what it will take, then destroys those payloads under an order signed by\n"
+		"the authority key. The chain still verifies, old checkpoints and proofs still\n"
+		"hold, and each erased step says when and why. SESSION is a whole name or @ID.",
+	.examples =
+		"tracewax erase --session run-7 --reason 'request 2026-114' --yes\n"
+		"tracewax erase --text ada@example.com --dry-run\n"
+		"tracewax erase --session run-7:12 --reason 'leaked key' --authority /mnt/a.key",
+	.options =
+		(const struct option[]){
+			{.name = "session",
+			 .value = "SESSION",
+			 .help = "With :STEP, that step and what repeats it"},
+			{.name = "text", .value = "TEXT", .help = "Every record that holds it"},
+			{.name = "ignore-case",
+			 .letter = 'i',
+			 .help = "Of the text's ASCII letters"},
+			OPTION_REASON,
+			OPTION_AUTHORITY,
+			OPTION_PASSPHRASE,
+			{.name = "yes", .help = "Do not ask"},
+			{.name = "dry-run", .help = "Only show what would be taken"},
+			{.name = "list", .help = "List past erasures"},
+			{.name = "finish",
+			 .help = "Complete those that a crash or a reader held up"},
+			OPTION_JSON,
+			{0},
+		},
+	.run = run,
+};

@@ -1,0 +1,181 @@
+#include <stdlib.h>
+
+#include "tui/cli/authority.h"
+#include "tui/cli/commands.h"
+
+/* Six months, the least that the EU AI Act asks of high-risk systems. */
+#define FLOOR_AT_FIRST (183 * TIME_DAY)
+
+static void add_age(struct buf *out, int64_t age)
+{
+	if (age % TIME_DAY == 0)
+		buf_printf(out, "%" PRId64 "d", age / TIME_DAY);
+	else
+		buf_add_str(out, time_duration(age).text);
+}
+
+static void add_policy_json(struct buf *out, const struct retention *policy)
+{
+	buf_add_byte(out, '{');
+	json_put_count(out, "policy", policy->seq);
+	json_put_time(out, "time", policy->time);
+	json_put_count(out, "floor_seconds", (uint64_t)(policy->floor / TIME_SECOND));
+	json_put_string(out, "by", policy->by);
+	json_put_string(out, "reason", policy->reason);
+	buf_add_str(out, ",\"keep\":[");
+	for (size_t i = 0; i < policy->rules.len; i++) {
+		json_add_comma(out);
+		buf_add_byte(out, '{');
+		json_put_string(out, "env", policy->rules.items[i].env);
+		json_put_count(out, "seconds",
+			       (uint64_t)(policy->rules.items[i].age / TIME_SECOND));
+		buf_add_byte(out, '}');
+	}
+	buf_add_str(out, "]}\n");
+}
+
+static void add_policy(struct buf *out, const struct retention *policy)
+{
+	buf_printf(out, "Policy %" PRIu64 " of %s, ", policy->seq,
+		   time_local(policy->time, "%Y-%m-%d %H:%M %Z").text);
+	add_warrant_text(out, policy->by, policy->reason);
+	for (size_t i = 0; i < policy->rules.len; i++) {
+		const struct keep_rule *rule = &policy->rules.items[i];
+
+		buf_add_str(out, "  keep ");
+		text_escape(out, slice_is(rule->env, "*") ? SLICE("the rest") : rule->env);
+		buf_add_str(out, " for ");
+		add_age(out, rule->age);
+		buf_add_byte(out, '\n');
+	}
+	buf_add_str(out, "  nothing expires before ");
+	add_age(out, policy->floor);
+	buf_add_byte(out, '\n');
+}
+
+static bool parse_age(struct slice text, int64_t *ret, struct err *err)
+{
+	return time_parse_duration(text, ret) ||
+	       err_set(err, ERR_USAGE, "\"%.*s\" is not an age such as 30d, 12w or 36h",
+		       SLICE_FMT(text));
+}
+
+static bool parse_policy(const struct call *call, struct retention *policy, struct err *err)
+{
+	const char *text = call_value(call, "floor");
+	struct buf floor = {0};
+	bool ok = !text || parse_age(slice_str(text), &policy->floor, err);
+
+	add_age(&floor, policy->floor);
+	for (size_t place = 0; ok && (text = call_next_value(call, "keep", &place));) {
+		struct keep_rule rule = {SLICE("*"), 0};
+		struct slice age = slice_str(text);
+
+		slice_cut(&age, '=', &rule.env);
+		ok = parse_age(age, &rule.age, err) &&
+		     (rule.age >= policy->floor ||
+		      err_set(err, ERR_USAGE,
+			      "--keep %s is under the floor of %s; only --floor lowers that", text,
+			      buf_str(&floor)));
+		for (size_t i = 0; ok && i < policy->rules.len; i++)
+			if (slice_equal(policy->rules.items[i].env, rule.env))
+				ok = err_set(err, ERR_USAGE,
+					     "--keep %s is a second rule for the same records",
+					     text);
+		*LIST_PUSH(&policy->rules) = rule;
+	}
+	buf_free(&floor);
+	return ok;
+}
+
+static bool set_policy(const struct call *call, const struct retention *old, struct err *err)
+{
+	struct retention policy = {.floor = old ? old->floor : FLOOR_AT_FIRST};
+	struct buf fields = {0};
+	uint64_t seq = 0;
+	bool ok = parse_policy(call, &policy, err);
+
+	retention_format(&policy, &fields);
+	ok = ok && authority_order(call, RECORD_RETENTION, &fields, &seq, err);
+	if (ok)
+		say("logged policy %" PRIu64
+		    "; the collector applies it daily, and `tracewax retention apply` now",
+		    seq);
+	free(policy.rules.items);
+	buf_free(&fields);
+	return ok;
+}
+
+static enum status apply(const struct call *call)
+{
+	struct writer *writer = NULL;
+	struct buf out = {0};
+	uint64_t count = 0;
+	struct err err;
+	bool ok = writing_open(call, false, &writer, &err) && erasure_expire(writer, &count, &err);
+	enum status status = ok ? writing_finish_erasures(writer) : fail(&err);
+
+	if (ok && call_flag(call, "json"))
+		buf_printf(&out, "{\"expired\":%" PRIu64 "}\n", count);
+	else if (ok)
+		buf_printf(&out, "%s record%s expired\n", text_count(count).text, plural(count));
+	output_flush(&out);
+	buf_free(&out);
+	writing_close(writer);
+	return status;
+}
+
+static enum status run(struct call *call)
+{
+	struct slice action = slice_str(call->args.len ? call->args.items[0] : NULL);
+	struct reader reader = {0};
+	struct terms terms = {0};
+	struct err err;
+
+	if (slice_is(action, "apply"))
+		return apply(call);
+	bool ok = (!action.len || slice_is(action, "set") || slice_is(action, "show") ||
+		   err_set(&err, ERR_USAGE, "retention takes `set`, `apply` or `show`")) &&
+		  authority_read_terms(&reader, call, &terms, &err);
+	const struct retention *policy = terms_policy(&terms, UINT64_MAX);
+
+	if (ok && (slice_is(action, "set") || call_flag(call, "keep") || call_flag(call, "floor")))
+		ok = set_policy(call, policy, &err);
+	else if (ok && policy)
+		(call_flag(call, "json") ? add_policy_json : add_policy)(&reader.out, policy);
+	else if (ok)
+		say("there is no retention policy, so everything is kept");
+	terms_free(&terms);
+	return reader_finish(&reader, ok, &err);
+}
+
+const struct command command_retention = {
+	.name = "retention",
+	.group = GROUP_UPKEEP,
+	.summary = "Set, show or apply how long sessions are kept",
+	.usage = "set [--keep [ENV=]AGE]... [--floor AGE] --reason TEXT\napply\n[show]",
+	.description =
+		"A session expires whole once its last record was received AGE ago. An\n"
+		"environment with no rule is kept for good. Each policy replaces the one before\n"
+		"and is signed by the authority key; applying it needs no such key.",
+	.examples =
+		"tracewax retention set --keep 400d --keep dev=30d --floor 30d --reason 'policy 7'\n"
+		"tracewax retention apply",
+	.options =
+		(const struct option[]){
+			{.name = "keep",
+			 .value = "[ENV=]AGE",
+			 .repeats = true,
+			 .help = "For one environment, or all others"},
+			{.name = "floor",
+			 .value = "AGE",
+			 .help = "No rule may be shorter (as before; at first 183d)"},
+			OPTION_REASON,
+			OPTION_AUTHORITY,
+			OPTION_PASSPHRASE,
+			OPTION_JSON,
+			{0},
+		},
+	.max_args = 1,
+	.run = run,
+};

@@ -1,0 +1,86 @@
+#include "replay/erase/salvage.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/writing.h"
+
+static void print_result(const struct salvage *salvage, const char *dir)
+{
+	struct buf lines = {0};
+	struct buf out = {0};
+
+	buf_printf(&out, "Salvaged %s records into ", text_count(salvage->copied).text);
+	text_escape(&out, slice_str(dir));
+	buf_add_byte(&out, '\n');
+	buf_add_str(&lines,
+		    salvage->lost.len ? "lost\trecords " : "lost\tnothing that is known of");
+	ranges_format(&salvage->lost, &lines);
+	if (salvage->sessions_affected)
+		buf_printf(&lines, "; %" PRIu64 " surviving sessions carry a note of it",
+			   salvage->sessions_affected);
+	buf_printf(&lines, "\nsigner\t%s, which is new: hand out `tracewax trust` again\n",
+		   vkey_label(&salvage->trust.identity).text);
+	if (salvage->senders_revoked)
+		buf_printf(&lines,
+			   "senders\t%" PRIu64 " need new tokens, since a revocation may be lost\n",
+			   salvage->senders_revoked);
+	if (salvage->holds_renewed)
+		buf_printf(&lines, "holds\t%" PRIu64 " placed again\n", salvage->holds_renewed);
+	if (salvage->had_retention)
+		buf_add_str(&lines, "retention\tnot carried over; set it again\n");
+	buf_add_str(&lines,
+		    "old log\tunchanged; keep it, since only it holds the old signatures\n");
+	output_columns(&out, buf_slice(&lines));
+	output_flush(&out);
+	buf_free(&lines);
+	buf_free(&out);
+}
+
+static enum status run(struct call *call)
+{
+	const char *dir = call->args.items[0];
+	const char *trust = call_value(call, "trust");
+	const char *checkpoint = call_value(call, "checkpoint");
+	struct anchors anchors = {0};
+	struct salvage salvage = {0};
+	struct err err;
+	bool ok = anchors_add_pin(&anchors, call->log, &err) &&
+		  (!trust || anchors_add_trust_file(&anchors, trust, &err)) &&
+		  (!checkpoint || anchors_add_checkpoint_file(&anchors, checkpoint, &err)) &&
+		  salvage_log(call->log, &anchors, dir, &salvage, &err);
+	bool caveat = salvage.lost.len || !anchors.identities.len;
+
+	if (ok) {
+		print_result(&salvage, dir);
+		writing_advise(dir);
+	}
+	if (ok && !anchors.identities.len)
+		say("the old log's signer was merely read from it; --trust FILE would have checked that");
+	salvage_free(&salvage);
+	anchors_free(&anchors);
+	if (!ok)
+		return fail(&err);
+	return caveat ? STATUS_CAVEAT : STATUS_DONE;
+}
+
+const struct command command_salvage = {
+	.name = "salvage",
+	.group = GROUP_UPKEEP,
+	.summary = "Copy what still proves into a new log",
+	.usage = "DIR",
+	.description =
+		"Makes a new log in DIR from every record that a signature still vouches for.\n"
+		"Its first record cites the old log and lists the loss, and records keep their\n"
+		"numbers. The old log is not changed. Exits 3 if anything was lost.",
+	.examples = "tracewax salvage /srv/agents-2\n"
+		    "tracewax salvage /srv/agents-2 --log /mnt/vault/monday --trust agents.trust",
+	.options =
+		(const struct option[]){
+			{.name = "trust", .value = "FILE", .help = "The old log's identity"},
+			{.name = "checkpoint",
+			 .value = "FILE",
+			 .help = "A later one, to show what is missing at the end"},
+			{0},
+		},
+	.min_args = 1,
+	.max_args = 1,
+	.run = run,
+};
