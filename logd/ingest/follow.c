@@ -190,9 +190,11 @@ static bool read_more(struct follower *follower, struct followed *file, struct e
 
 static bool catch_up(struct follower *follower, struct followed *file, struct err *err)
 {
-	if (file->container || (file->offset && (file->found.size == file->read.size ||
-						 sample_of(file) != file->sample || !file->sample))) {
-		bool shrunk = file->found.size != file->read.size || sample_of(file) != file->sample;
+	if (file->container ||
+	    (file->offset && (file->found.size == file->read.size ||
+			      sample_of(file) != file->sample || !file->sample))) {
+		bool shrunk =
+			file->found.size != file->read.size || sample_of(file) != file->sample;
 
 		if (!close_input(file, shrunk, err))
 			return false;
@@ -252,12 +254,12 @@ static bool drop_gone(struct follower *follower, struct err *err)
 		return ok;
 	map_free(&follower->places);
 	for (size_t i = 0; i < follower->files.len; i++)
-		*map_put(&follower->places, identity_key(follower->files.items[i].identity)) = i + 1;
+		*map_put(&follower->places, identity_key(follower->files.items[i].identity)) =
+			i + 1;
 	return ok;
 }
 
-static bool one_round(struct follower *follower, const char *const *paths, size_t count,
-		      struct err *err)
+static bool one_round(struct follower *follower, char *const *paths, size_t count, struct err *err)
 {
 	const struct folder_walk walk = {follower->import, notice_file, tell_once, follower};
 	int64_t start = time_monotonic();
@@ -284,14 +286,15 @@ static bool is_pipe(const char *path)
 	       (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
-bool import_follow(struct import *import, const char *const *paths, size_t count, struct err *err)
+bool import_follow(struct import *import, char *const *paths, size_t count, struct err *err)
 {
 	for (size_t i = 0; i < count; i++)
 		if (is_pipe(paths[i]))
-			return count == 1 ? import_path(import, paths[i], err)
-					  : err_set(err, ERR_USAGE,
-						    "%s is a pipe, which can only be followed alone",
-						    paths[i]);
+			return count == 1
+				       ? import_path(import, paths[i], err)
+				       : err_set(err, ERR_USAGE,
+						 "%s is a pipe, which can only be followed alone",
+						 paths[i]);
 	struct follower *follower = mem_zeroed(1, sizeof(*follower));
 	bool ok = true;
 

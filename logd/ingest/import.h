@@ -41,7 +41,7 @@ struct import {
 /* A file, a folder or "-". A bad input is counted and reported; failure means the log's own. */
 MUST_USE bool import_path(struct import *import, const char *path, struct err *err);
 /* Import the paths, and then whatever is added to them, until `stop`. A pipe must come alone. */
-MUST_USE bool import_follow(struct import *import, const char *const *paths, size_t count,
+MUST_USE bool import_follow(struct import *import, char *const *paths, size_t count,
 			    struct err *err);
 /* Make everything durable, signed and pinned. */
 MUST_USE bool import_finish(struct import *import, struct err *err);

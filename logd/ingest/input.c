@@ -129,7 +129,8 @@ static bool feed_start(struct input *input, struct err *err)
 	if (slice_starts(start, SLICE(ZIP_MAGIC)))
 		input->kind = INPUT_ZIP;
 	else
-		input->kind = slice_starts(start, SLICE(SQLITE_MAGIC)) ? INPUT_SQLITE : INPUT_STREAM;
+		input->kind =
+			slice_starts(start, SLICE(SQLITE_MAGIC)) ? INPUT_SQLITE : INPUT_STREAM;
 	if (input->kind != INPUT_STREAM)
 		return true;
 	input->unpacker = unpack_new(start);
@@ -267,15 +268,27 @@ static bool read_to_end(struct input *input, int fd, int *copy, struct err *err)
 	return ok;
 }
 
+static bool take_execution(void *context, struct slice execution, struct err *err)
+{
+	struct input *input = context;
+
+	return import_make_room(input->import, execution.len, err) &&
+	       ingest_record(&input->ingest, execution, ++input->rows, err);
+}
+
 static bool read_database(struct input *input, struct err *err)
 {
 	if (!input->size || strcmp(input->path, "-") == 0)
-		return input_note(input,
-				  err_set(err, ERR_INPUT,
-					  "a SQLite database cannot be piped; give its path"),
-				  err);
-	return import_make_room(input->import, input->size, err) &&
-	       input_note(input, n8n_database_import(&input->ingest, input->absolute, err), err);
+		return input_note(
+			input,
+			err_set(err, ERR_INPUT, "a SQLite database cannot be piped; give its path"),
+			err);
+	input->ingest.adapter = adapter_by_name(SLICE("n8n"));
+	bool ok = input_note(input, n8n_database_read(input->absolute, take_execution, input, err),
+			     err);
+
+	input->no_log = !input->rows;
+	return ok;
 }
 
 bool input_import(struct import *import, const char *path, int fd, bool in_folder, struct err *err)

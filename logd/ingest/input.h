@@ -19,10 +19,15 @@ struct input {
 	bool no_log; /* the fault is that it is something else */
 
 	/* The bytes of the last two are only hashed: they cannot be read as a stream. */
-	enum { INPUT_UNKNOWN, INPUT_STREAM, INPUT_ZIP, INPUT_SQLITE } kind;
+	enum {
+		INPUT_UNKNOWN,
+		INPUT_STREAM,
+		INPUT_ZIP,
+		INPUT_SQLITE
+	} kind;
 	struct buf start;
 	struct unpacker *unpacker;
-	uint64_t unpacked;
+	uint64_t unpacked, rows;
 	struct hasher digest;
 	struct ingest ingest;
 };

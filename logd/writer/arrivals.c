@@ -222,6 +222,21 @@ bool writer_check_arrival(struct writer *writer, const struct arrival *arrival, 
 	return true;
 }
 
+bool writer_find_place(struct writer *writer, const struct arrival *arrival,
+		       const struct record **ret, bool *ret_exists, struct err *err)
+{
+	uint64_t key = key_of(arrival->sender->id, arrival->id, arrival->line);
+	struct member *member = NULL;
+	uint64_t seq = 0;
+
+	if (!find_session(writer, arrival, &member, err) ||
+	    (member && key && !roster_recall(&writer->roster, member, key, &seq, err)))
+		return false;
+	*ret = seq ? earlier_record(writer, seq) : NULL;
+	*ret_exists = member != NULL;
+	return true;
+}
+
 static bool open_session(struct writer *writer, const struct arrival *arrival, struct member **ret,
 			 struct err *err)
 {

@@ -88,6 +88,12 @@ enum novelty {
 /* For a duplicate, `*ret_seq` gets the earlier record. */
 MUST_USE bool writer_check_arrival(struct writer *writer, const struct arrival *arrival,
 				   enum novelty *ret, uint64_t *ret_seq, struct err *err);
+/*
+ * The first record that came with its id or in its place, whatever its bytes, or NULL. It lasts
+ * until the next call. `*ret_exists` says whether the log has the session.
+ */
+MUST_USE bool writer_find_place(struct writer *writer, const struct arrival *arrival,
+				const struct record **ret, bool *ret_exists, struct err *err);
 /* Add it, opening its session if need be. */
 MUST_USE bool writer_add_arrival(struct writer *writer, const struct arrival *arrival,
 				 uint64_t *ret_seq, struct err *err);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "logd/index/sessions.h"
 #include "logd/store/sweep.h"
 #include "logd/writer/erasure.h"
 #include "logd/writer/keys.h"

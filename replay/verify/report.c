@@ -142,6 +142,7 @@ void report_free(struct report *report)
 		free(report->problems.items[i].sessions.items);
 	free(report->problems.items);
 	ranges_free(&report->damaged);
+	ranges_free(&report->revoked);
 	arena_free(&report->arena);
 	*report = (struct report){0};
 }

@@ -36,7 +36,9 @@ struct report {
 	bool opened;
 	struct trust trust;
 	uint64_t records, blocks, epochs, erased, anchored;
+	uint64_t pending;      /* erasures that are ordered and not complete */
 	struct ranges damaged; /* records that no signature vouches for */
+	struct ranges revoked; /* signed by a key that the authority later revoked */
 	const char *anchored_by;
 	enum index_check index;
 	LIST(struct problem) problems;

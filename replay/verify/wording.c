@@ -121,6 +121,29 @@ static void add_anchor(const struct report *report, const struct anchors *anchor
 		buf_add_str(out, "\tthe pin is only as safe as this account\n");
 }
 
+static void add_erasures(const struct report *report, struct buf *out)
+{
+	if (report->erased)
+		buf_printf(out, "erasures\t%s payload%s erased with authority",
+			   text_count(report->erased).text, plural(report->erased));
+	else
+		buf_add_str(out, "erasures\tnone");
+	if (report->pending)
+		buf_printf(out, "; %s ordered and not yet complete (`tracewax erase --finish`)",
+			   text_count(report->pending).text);
+	buf_add_byte(out, '\n');
+}
+
+static void add_revoked(const struct report *report, struct buf *out)
+{
+	if (!report->revoked.len)
+		return;
+	buf_add_str(out, "revoked\trecords ");
+	ranges_format(&report->revoked, out);
+	buf_add_str(out, " were signed by a key that the authority later revoked: its thief "
+			 "may have written them\n");
+}
+
 static const char *index_words(enum index_check index)
 {
 	static const char *const words[] = {
@@ -145,11 +168,8 @@ void report_details(const struct report *report, const struct anchors *anchors, 
 	add_contents(report, out);
 	add_signer(report, anchors, out);
 	add_anchor(report, anchors, out);
-	if (report->erased)
-		buf_printf(out, "erasures\t%s payload%s erased with authority\n",
-			   text_count(report->erased).text, plural(report->erased));
-	else
-		buf_add_str(out, "erasures\tnone\n");
+	add_revoked(report, out);
+	add_erasures(report, out);
 	buf_printf(out, "indexes\t%s\n", index_words(report->index));
 }
 
@@ -186,6 +206,8 @@ void report_json(const struct report *report, const struct anchors *anchors, str
 	json_put_count(out, "anchored", report->anchored);
 	json_put_count(out, "erased", report->erased);
 	json_put_count(out, "damaged", ranges_count(&report->damaged));
+	json_put_count(out, "pending_erasures", report->pending);
+	json_put_count(out, "revoked", ranges_count(&report->revoked));
 	json_put_count(out, "epochs", report->epochs);
 	json_put_string(out, "origin", slice_str(report->trust.identity.name));
 	json_put_bool(out, "identity_given", anchors->identities.len > 0);
