@@ -133,7 +133,7 @@ void step_facts(const struct step *step, struct page *page)
 	add_time(page, "received", record->time);
 	page_printf(page, LINE_FACT, "record: %" PRIu64 ", %s", record->seq,
 		    step_proof_name(step->proof));
-	if (record->line)
+	if (record->line && record->source)
 		page_printf(page, LINE_FACT,
 			    "source: line %" PRIu64 " of the file in record %" PRIu64, record->line,
 			    record->source);

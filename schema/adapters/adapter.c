@@ -6,7 +6,9 @@
 
 const struct adapter *const adapters[] = {
 #define ENTRY(name) &adapter_##name,
+#include "schema/codec/json_build.h"
 #include "schema/formats.list"
+#include "schema/proof/hash.h"
 	NULL,
 };
 
@@ -64,4 +66,25 @@ void adapter_list_names(struct buf *out)
 struct slice filing_id(const struct filing *filing, struct arena *arena)
 {
 	return json_given(filing->id) ? json_text(filing->id, arena) : (struct slice){0};
+}
+
+bool adapter_parse_object(struct slice payload, struct json *ret, struct err *err)
+{
+	return json_parse(payload, ret, err) &&
+	       (json_type(*ret) == JSON_OBJECT || err_set(err, ERR_INPUT, "not a JSON object"));
+}
+
+bool adapter_file_object(struct slice payload, struct arena *arena, struct filing *ret,
+			 struct err *err)
+{
+	struct json value;
+
+	(void)arena;
+	*ret = (struct filing){0};
+	return adapter_parse_object(payload, &value, err);
+}
+
+struct json adapter_id_of_bytes(struct slice payload, struct arena *arena)
+{
+	return json_quote(arena, slice_str(hash_hex(hash_of(slice_trim(payload))).text));
 }

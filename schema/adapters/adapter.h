@@ -26,6 +26,9 @@ struct reading {
 	struct arena *arena; /* for whatever emitted events point to */
 	bool counting;	     /* only a tally is wanted, so texts and extras may be left out */
 	struct map memory;   /* the adapter's own notes from record to record */
+	/* Optional: sees each event before it is emitted, and may turn it away. */
+	bool (*admit)(void *context, const struct event *event);
+	void *admit_context;
 	struct deriver *deriver;
 };
 
@@ -100,11 +103,21 @@ struct adapter {
 
 void reading_emit(struct reading *reading, const struct event *event);
 void reading_unparsed(struct reading *reading, const struct record *record, const char *cause);
+/* Keep a value for later records to show. While counting, nothing is kept. */
+void reading_keep(struct reading *reading, const char *name, struct json value);
+struct json reading_kept(const struct reading *reading, const char *name);
 /* Show the session under a name that its records give, in place of the one it was filed under. */
 void reading_name_session(struct reading *reading, struct slice name);
 
 /* Every file NAME.c in schema/formats defines `adapter_NAME`. NULL ends the list. */
 extern const struct adapter *const adapters[];
+
+/* A `file` for formats whose records are JSON objects that name no session. */
+bool adapter_file_object(struct slice payload, struct arena *arena, struct filing *ret,
+			 struct err *err);
+MUST_USE bool adapter_parse_object(struct slice payload, struct json *ret, struct err *err);
+/* An id for a record that nothing but its bytes tells from others. */
+struct json adapter_id_of_bytes(struct slice payload, struct arena *arena);
 
 const struct adapter *adapter_by_name(struct slice name);
 const struct adapter *adapter_by_number(uint16_t number);

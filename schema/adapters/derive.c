@@ -65,7 +65,23 @@ static void emit_unparsed(struct deriver *deriver, const struct record *record, 
 
 void reading_emit(struct reading *reading, const struct event *event)
 {
-	emit(reading->deriver, *event);
+	if (!reading->admit || reading->admit(reading->admit_context, event))
+		emit(reading->deriver, *event);
+}
+
+void reading_keep(struct reading *reading, const char *name, struct json value)
+{
+	if (reading->counting || !json_given(value))
+		return;
+	*LIST_PUSH(&reading->deriver->kept) = value;
+	*map_put(&reading->memory, slice_str(name)) = reading->deriver->kept.len;
+}
+
+struct json reading_kept(const struct reading *reading, const char *name)
+{
+	uint64_t place = map_get(&reading->memory, slice_str(name));
+
+	return place ? reading->deriver->kept.items[place - 1] : (struct json){0};
 }
 
 void reading_unparsed(struct reading *reading, const struct record *record, const char *cause)
@@ -154,6 +170,7 @@ void deriver_free(struct deriver *deriver)
 	free(deriver->passes.items);
 	free(deriver->events.items);
 	free(deriver->usages.items);
+	free(deriver->kept.items);
 	map_free(&deriver->usage_places);
 	arena_free(&deriver->scratch);
 	arena_free(&deriver->held);

@@ -16,6 +16,7 @@ struct deriver {
 
 	LIST(struct format_pass *) passes;
 	LIST(struct usage) usages;
+	LIST(struct json) kept;
 	struct map usage_places;
 	struct arena scratch, held;
 	uint64_t seq;

@@ -1,4 +1,5 @@
 #include "schema/adapters/messages.h"
+#include "schema/adapters/parts.h"
 
 struct series {
 	struct reading *reading;
@@ -125,7 +126,9 @@ static void emit_parts(struct series *series, struct json role, struct json part
 
 	for (struct json_iter part = json_iter(parts);;) {
 		bool more = json_next(&part);
-		struct json piece = more ? blocks_text(part.value) : (struct json){0};
+		struct event event = series->base;
+		bool special = more && parts_read(reading, part.value, &event);
+		struct json piece = more && !special ? blocks_text(part.value) : (struct json){0};
 
 		if (piece.len == 2)
 			continue;
@@ -144,14 +147,13 @@ static void emit_parts(struct series *series, struct json role, struct json part
 		}
 		if (!more)
 			break;
-		struct event event = series->base;
-
-		if (json_is(json_get(part.value, "type"), "reasoning")) {
+		if (!special && json_is(json_get(part.value, "type"), "reasoning")) {
 			emit_reasoning(series, part.value);
 			continue;
 		}
 		event.role = role;
-		blocks_read(reading, part.value, &event);
+		if (!special)
+			blocks_read(reading, part.value, &event);
 		emit(series, event);
 	}
 }
@@ -187,6 +189,8 @@ static void emit_message(struct series *series, const struct message *message)
 
 	if (json_is(role, "developer"))
 		role = JSON_WORD("system");
+	else if (json_is(role, "model"))
+		role = JSON_WORD("assistant");
 	if (members_filled(reasoning))
 		emit_text(series, EVENT_DECISION, role, reasoning);
 	else
@@ -259,9 +263,19 @@ static void emit_item(struct series *series, struct json item, struct json type_
 	}
 }
 
+/* Some dialects put the call's id in each part, and not on the message. */
+static bool is_one_result(struct series *series, const struct message *message)
+{
+	struct event part = {0};
+
+	return (json_is(message->role, "tool") || json_is(message->role, "function")) &&
+	       !parts_read(series->reading, json_at(message->content, 0), &part);
+}
+
 static void emit_any(struct series *series, struct json whole)
 {
 	struct message message;
+	struct json parts;
 
 	MEMBERS_PICK(whole, {"type", &message.type}, {"role", &message.role},
 		     {"content", &message.content}, {"tool_calls", &message.calls},
@@ -270,11 +284,12 @@ static void emit_any(struct series *series, struct json whole)
 		     {"error", &message.error}, {"refusal", &message.refusal},
 		     {"reasoning", &message.reasoning},
 		     {"reasoning_content", &message.reasoning_content},
-		     {"thinking_blocks", &message.thinking_blocks});
+		     {"thinking_blocks", &message.thinking_blocks}, {"parts", &parts});
+	message.content = members_either(message.content, parts);
 	if (json_type(whole) == JSON_STRING)
 		emit_text(series, EVENT_MESSAGE,
 			  members_either(series->base.role, JSON_WORD("user")), whole);
-	else if (json_is(message.role, "tool") || json_is(message.role, "function"))
+	else if (is_one_result(series, &message))
 		emit_tool_message(series, whole, &message);
 	else if (json_given(message.role) || json_is(message.type, "message") ||
 		 (!json_given(message.type) && (message.content.len || message.calls.len)))

@@ -75,8 +75,8 @@ static bool is_listed(struct slice key, const char *const *list)
 static void put_extra(struct buf *out, struct event *event, const char *const *reserved,
 		      struct arena *arena)
 {
-	static const char *const ours[] = {"kind",	 "time",   "tokens_in",
-					   "tokens_out", "caveat", NULL};
+	static const char *const ours[] = {"kind",   "time",  "tokens_in", "tokens_out",
+					   "caveat", "until", NULL};
 
 	JSON_EACH (item, event->extra) {
 		struct slice key = json_text(item.key, arena);
@@ -99,6 +99,8 @@ void event_put_members(struct buf *out, const struct event *event, const char *c
 	json_put_string(out, "kind", event_kind_text(event, &arena));
 	if (event->time != TIME_NONE)
 		json_put_time(out, "time", event->time);
+	if (event->until != TIME_NONE)
+		json_put_time(out, "until", event->until);
 	for (size_t i = 0; i < COUNT_OF(members); i++)
 		json_put_value(out, (const char *)members[i].key.ptr,
 			       *event_member(&copy, members[i].key));

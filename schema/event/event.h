@@ -37,6 +37,7 @@ struct event {
 	enum event_kind kind;
 	unsigned flags;
 	int64_t time;
+	int64_t until;	 /* when it ended, for a span or a node's run */
 	uint64_t record; /* the seq that it was read from */
 	struct json name, id, parent, agent, role, model, call, tool, text, input, output, error;
 	uint64_t tokens_in, tokens_out;

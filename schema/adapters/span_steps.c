@@ -1,0 +1,272 @@
+/* A trace as steps. A span gives some when it starts and some when it ends. */
+#include "schema/adapters/history.h"
+#include "schema/adapters/members.h"
+#include "schema/adapters/messages.h"
+#include "schema/adapters/spans.h"
+#include "schema/codec/json_build.h"
+
+struct moment {
+	int64_t time;
+	size_t order; /* twice the span's place, plus 1 at its end */
+};
+
+struct telling {
+	struct reading *reading;
+	struct trace *trace;
+	struct history history;
+	/* Tool spans queue under their call's id, or without one under their tool's name. */
+	struct map first_waiting;
+	size_t *next_waiting;
+	struct json logged_under; /* the span whose log records came last */
+	bool in_tool;
+};
+
+static int by_time(const void *left, const void *right)
+{
+	const struct moment *a = left;
+	const struct moment *b = right;
+
+	if (a->time != b->time)
+		return a->time < b->time ? -1 : 1;
+	return (a->order > b->order) - (a->order < b->order);
+}
+
+static struct trace_span *next_waiting(struct telling *telling, struct json key)
+{
+	uint64_t *first = map_find(&telling->first_waiting, json_raw(key));
+
+	while (first && *first) {
+		struct trace_span *span = &telling->trace->spans.items[*first - 1];
+
+		*first = telling->next_waiting[*first - 1];
+		if (!span->begun)
+			return span;
+	}
+	return NULL;
+}
+
+/* A call that a model asks for shows where its span starts, with the better times of that. */
+static bool admit(void *context, const struct event *event)
+{
+	struct telling *telling = context;
+
+	if (!history_admits(&telling->history, event))
+		return false;
+	if (event->kind != EVENT_TOOL_CALL || telling->in_tool)
+		return true;
+	struct trace_span *span = next_waiting(telling, event->call);
+
+	span = span ? span : next_waiting(telling, event->tool);
+	if (!span)
+		return true;
+	span->claimed = true;
+	span->meaning.call = members_either(span->meaning.call, event->call);
+	span->meaning.input = members_either(span->meaning.input, event->input);
+	return false;
+}
+
+static struct event base_of(struct reading *reading, const struct trace_span *span, int64_t time)
+{
+	uint64_t dropped = json_count(otlp_field(span->item.value, "droppedAttributesCount"));
+	struct event event = {.flags = EVENT_NESTED,
+			      .time = time,
+			      .record = span->record->seq,
+			      .parent = span->parent};
+
+	if (dropped)
+		event.caveat = json_quote(reading->arena,
+					  arena_printf(reading->arena,
+						       "incomplete: sender dropped %" PRIu64
+						       " attribute%s",
+						       dropped, plural(dropped)));
+	return event;
+}
+
+static struct json error_of(const struct trace_span *span)
+{
+	struct json status = json_get(span->item.value, "status");
+	struct json code = json_get(status, "code");
+
+	if (json_count(code) == 2 || json_is(code, "STATUS_CODE_ERROR"))
+		return members_filled(json_get(status, "message")) ? json_get(status, "message")
+								   : JSON_TRUE;
+	/* Log records have severities, of which 17 is the first for errors. */
+	return json_count(otlp_field(span->item.value, "severityNumber")) >= 17 ? JSON_TRUE
+										: (struct json){0};
+}
+
+static bool is_root_agent(const struct trace_span *span)
+{
+	return span->meaning.role == SPAN_AGENT && !span->parent.len;
+}
+
+/* An event of a span, or a log record. Says whether it was one of GenAI's messages. */
+static bool emit_message_event(struct telling *telling, struct json name, struct json body,
+			       struct event event)
+{
+	struct json message = conventions_event_message(telling->reading, name, body);
+
+	if (!message.len)
+		return false;
+	if (json_is(name, "gen_ai.choice"))
+		history_news(&telling->history);
+	else if (!telling->history.repeating ||
+		 !slice_equal(json_raw(telling->logged_under), json_raw(event.parent)))
+		history_request(&telling->history);
+	telling->logged_under = event.parent;
+	messages_emit(telling->reading, message, event);
+	return true;
+}
+
+static void emit_span_events(struct telling *telling, const struct trace_span *span)
+{
+	struct reading *reading = telling->reading;
+
+	JSON_EACH (item, json_get(span->item.value, "events")) {
+		struct event event = base_of(reading, span, span->start);
+		struct json fields =
+			attributes_rest(attributes_of(item.value, reading->arena), reading->arena);
+
+		event.parent = span->id;
+		event.name = json_get(item.value, "name");
+		members_time(reading, otlp_field(item.value, "timeUnixNano"), &event);
+		if (emit_message_event(telling, event.name, fields, event))
+			continue;
+		event.extra = fields;
+		event.flags |= span->meaning.role == SPAN_PLAIN && telling->trace->about_agents
+				       ? EVENT_ROUTINE
+				       : 0;
+		history_news(&telling->history);
+		reading_emit(reading, &event);
+	}
+}
+
+static void describe(struct telling *telling, const struct trace_span *span, struct event *event)
+{
+	const struct span_meaning *meaning = &span->meaning;
+	struct reading *reading = telling->reading;
+
+	event->id = span->id;
+	event->name = members_either(span->name, JSON_WORD("log"));
+	event->until = span->id.len ? span->end : event->until;
+	event->model = meaning->model;
+	event->input = meaning->input;
+	event->extra =
+		MEMBERS_OBJECT(reading, {"name", meaning->agent}, {"tools", meaning->tools},
+			       {"attributes", attributes_rest(span->attributes, reading->arena)});
+	if (!span->tokens_below) {
+		event->tokens_in = meaning->tokens_in;
+		event->tokens_out = meaning->tokens_out;
+	}
+	if (meaning->role == SPAN_TOOL) {
+		event->kind = EVENT_TOOL_CALL;
+		event->tool = meaning->tool;
+		event->call = members_either(meaning->call, span->id);
+		return;
+	}
+	if (is_root_agent(span)) {
+		event->kind = EVENT_SESSION_START;
+		event->text = span->name;
+		return;
+	}
+	event->error = error_of(span);
+	event->output = meaning->output;
+	if (meaning->role == SPAN_MODEL && !span->model_below)
+		event->kind = EVENT_DECISION;
+	else if (meaning->role == SPAN_PLAIN && telling->trace->about_agents && span->id.len &&
+		 !event->error.len)
+		event->flags |= EVENT_ROUTINE;
+}
+
+static void emit_start(struct telling *telling, struct trace_span *span)
+{
+	struct reading *reading = telling->reading;
+	struct event base = base_of(reading, span, span->start);
+	struct event event = base;
+
+	span->begun = true;
+	event.text = otlp_value(json_get(span->item.value, "body"), reading->arena);
+	if (emit_message_event(telling, span->name, event.text, base))
+		return;
+	describe(telling, span, &event);
+	history_news(&telling->history);
+	/* An agent's prompt is inside it; a model's comes before its decision. */
+	if (event.kind != EVENT_DECISION) {
+		telling->in_tool = true;
+		reading->admit = span->claimed ? NULL : admit;
+		reading_emit(reading, &event);
+		reading->admit = admit;
+		telling->in_tool = false;
+		base.parent = span->id;
+	}
+	history_request(&telling->history);
+	messages_emit_list(reading, span->meaning.system, base);
+	messages_emit_list(reading, span->meaning.prompt, base);
+	history_news(&telling->history);
+	if (event.kind == EVENT_DECISION)
+		reading_emit(reading, &event);
+	emit_span_events(telling, span);
+}
+
+static void emit_end(struct telling *telling, const struct trace_span *span)
+{
+	struct event event = base_of(telling->reading, span, span->end);
+	struct event answer = event;
+
+	answer.role = JSON_WORD("assistant");
+	answer.model = span->meaning.model;
+	if (span->meaning.role != SPAN_MODEL || span->model_below) {
+		answer.parent = span->id;
+		history_request(&telling->history);
+	} else {
+		history_news(&telling->history);
+	}
+	messages_emit_list(telling->reading, span->meaning.answer, answer);
+	history_news(&telling->history);
+	if (span->meaning.role != SPAN_TOOL && !is_root_agent(span))
+		return;
+	event.kind = is_root_agent(span) ? EVENT_SESSION_END : EVENT_TOOL_RESULT;
+	event.call =
+		is_root_agent(span) ? event.call : members_either(span->meaning.call, span->id);
+	event.output = span->meaning.output;
+	event.error = error_of(span);
+	reading_emit(telling->reading, &event);
+}
+
+void trace_emit(struct trace *trace, struct reading *reading)
+{
+	size_t count = 2 * trace->spans.len;
+	struct moment *moments = mem_zeroed(count + 1, sizeof(*moments));
+	struct telling telling = {reading, trace,
+				  .next_waiting = mem_zeroed(trace->spans.len + 1, sizeof(size_t))};
+
+	for (size_t i = 0; i < count; i++)
+		moments[i] = (struct moment){
+			i % 2 ? trace->spans.items[i / 2].end : trace->spans.items[i / 2].start, i};
+	qsort(moments, count, sizeof(*moments), by_time);
+	for (size_t i = count; i-- > 0;) {
+		const struct span_meaning *meaning =
+			&trace->spans.items[moments[i].order / 2].meaning;
+
+		if (moments[i].order % 2 || meaning->role != SPAN_TOOL)
+			continue;
+		uint64_t *first = map_put(&telling.first_waiting,
+					  json_raw(members_either(meaning->call, meaning->tool)));
+
+		telling.next_waiting[moments[i].order / 2] = *first;
+		*first = moments[i].order / 2 + 1;
+	}
+	history_start(&telling.history, reading);
+	reading->admit = admit;
+	reading->admit_context = &telling;
+	for (size_t i = 0; i < count; i++) {
+		if (moments[i].order % 2)
+			emit_end(&telling, &trace->spans.items[moments[i].order / 2]);
+		else
+			emit_start(&telling, &trace->spans.items[moments[i].order / 2]);
+	}
+	history_end(&telling.history);
+	map_free(&telling.first_waiting);
+	free(telling.next_waiting);
+	free(moments);
+}

@@ -1,0 +1,30 @@
+/* A trace's spans and log records, and how they relate. */
+#pragma once
+
+#include "schema/adapters/conventions.h"
+#include "schema/adapters/otlp_request.h"
+
+struct trace_span {
+	const struct record *record;
+	struct otlp_item item;
+	struct attributes attributes;
+	struct span_meaning meaning;
+	struct json id, parent, name;
+	int64_t start, end;
+	bool tokens_below, model_below;
+	bool begun, claimed; /* claimed: a model's answer has asked for this tool's run */
+};
+
+/* Start one as {0}. */
+struct trace {
+	LIST(struct trace_span) spans;
+	bool about_agents;
+};
+
+/* An id in lower-case hex, whether it came so or in base64. Missing if it is empty or zero. */
+struct json span_id_of(struct json object, const char *field, struct arena *arena);
+/* Unreadable records are emitted as such. */
+void trace_read(struct trace *trace, struct reading *reading, const struct record *records,
+		size_t count);
+/* Emit its steps in the order of time. */
+void trace_emit(struct trace *trace, struct reading *reading);

@@ -1,0 +1,39 @@
+/* One run of AgentDojo. Its files have the same names in every folder, so a run's own ids name it.
+ */
+#include "schema/adapters/documents.h"
+
+static bool agentdojo_detect(struct json value)
+{
+	return json_given(json_get(value, "suite_name")) &&
+	       json_type(json_get(value, "messages")) == JSON_ARRAY;
+}
+
+static bool agentdojo_split(struct slice whole, struct splitter *splitter, struct err *err)
+{
+	const char *const *ids = DOCUMENT_KEYS("pipeline_name", "suite_name", "user_task_id",
+					       "attack_type", "injection_task_id");
+	struct buf name = {0};
+	struct json value;
+
+	if (!adapter_parse_object(whole, &value, err))
+		return false;
+	for (const char *const *id = ids; *id; id++) {
+		if (!json_given(json_get(value, *id)))
+			continue;
+		buf_add_str(&name, name.len ? "." : "");
+		json_decode(json_get(value, *id), &name);
+	}
+	document_cut(splitter, value, &(struct document){buf_slice(&name), "messages", ids});
+	buf_free(&name);
+	return true;
+}
+
+const struct adapter adapter_agentdojo = {
+	.name = "agentdojo",
+	.summary = "AgentDojo runs",
+	.number = 34,
+	.detect = agentdojo_detect,
+	.split = agentdojo_split,
+	.file = adapter_file_object,
+	.read = document_read_message,
+};

@@ -1,0 +1,177 @@
+/* Codex CLI's rollouts. Its event_msg lines repeat the items, and show as bookkeeping. */
+#include "schema/adapters/blocks.h"
+#include "schema/adapters/members.h"
+#include "schema/adapters/messages.h"
+
+struct line {
+	struct json whole, type, payload, time;
+};
+
+static struct line line_of(struct json value)
+{
+	struct line line = {.whole = value};
+
+	MEMBERS_PICK(value, {"type", &line.type}, {"payload", &line.payload},
+		     {"timestamp", &line.time});
+	/* Before the wrapper came, a file had a bare header and bare items. */
+	if (!line.payload.len) {
+		line.payload = value;
+		if (line.type.len)
+			line.type = JSON_WORD("response_item");
+		else if (line.time.len && json_get(value, "id").len)
+			line.type = JSON_WORD("session_meta");
+	}
+	return line;
+}
+
+static bool codex_detect(struct json value)
+{
+	struct line line = line_of(value);
+
+	if (line.payload.ptr == value.ptr)
+		return json_is(json_get(value, "record_type"), "state") ||
+		       (json_is(line.type, "session_meta") && json_get(value, "instructions").len);
+	return json_is(line.type, "session_meta") || json_is(line.type, "response_item") ||
+	       json_is(line.type, "event_msg") || json_is(line.type, "turn_context");
+}
+
+static bool codex_file(struct slice payload, struct arena *arena, struct filing *ret,
+		       struct err *err)
+{
+	struct json value;
+
+	(void)arena;
+	if (!adapter_parse_object(payload, &value, err))
+		return false;
+	struct line line = line_of(value);
+
+	if (json_is(line.type, "session_meta"))
+		ret->session = json_get(line.payload, "id");
+	return true;
+}
+
+static struct json codex_forked_from(struct slice payload)
+{
+	struct json value;
+	struct err ignored;
+
+	return json_parse(payload, &value, &ignored) ? json_path(value, "payload.forked_from_id")
+						     : (struct json){0};
+}
+
+static void read_meta(struct reading *reading, struct json meta, struct event event)
+{
+	struct json instructions = members_either(json_path(meta, "base_instructions.text"),
+						  json_get(meta, "instructions"));
+	struct json parent =
+		members_either(json_get(meta, "forked_from_id"),
+			       json_path(meta, "source.subagent.thread_spawn.parent_thread_id"));
+
+	event.kind = EVENT_SESSION_START;
+	event.extra = MEMBERS_OBJECT(
+		reading, {"cwd", json_get(meta, "cwd")}, {"parent_session", parent},
+		{"version", json_get(meta, "cli_version")}, {"git", json_get(meta, "git")});
+	if ((*map_put(&reading->memory, SLICE("started")))++)
+		event.caveat = JSON_WORD("of the session that this one was forked or resumed from");
+	reading_emit(reading, &event);
+	if (members_filled(instructions))
+		reading_emit(reading, &(struct event){.kind = EVENT_MESSAGE,
+						      .time = event.time,
+						      .role = JSON_WORD("system"),
+						      .text = instructions});
+}
+
+/* There is no error flag, but each shell tool starts its output in a way of its own. */
+static bool says_failed(struct json output)
+{
+	static const char *const marks[] = {"\"Exit code: ", "\\nProcess exited with code "};
+	struct slice start =
+		slice_head(json_raw(members_either(blocks_text(json_at(output, 0)), output)), 160);
+
+	for (size_t i = 0; i < COUNT_OF(marks); i++) {
+		size_t at = slice_find(start, slice_str(marks[i]));
+
+		if (at != SLICE_NOT_FOUND)
+			return !slice_starts(slice_from(start, at + strlen(marks[i])), SLICE("0"));
+	}
+	return slice_starts(start, SLICE("\"Script failed")) ||
+	       slice_starts(start, SLICE("\"apply_patch verification failed"));
+}
+
+static void read_item(struct reading *reading, struct json item, struct event event)
+{
+	struct json type = json_get(item, "type");
+	struct json output = json_get(item, "output");
+
+	if (!slice_ends(json_raw(type), SLICE("_call_output\""))) {
+		if (!json_is(json_get(item, "role"), "user"))
+			event.model = reading_kept(reading, "model");
+		messages_emit(reading, item, event);
+		return;
+	}
+	struct json wrapped = messages_arguments(reading, output);
+	struct json code = json_path(wrapped, "metadata.exit_code");
+
+	event.kind = EVENT_TOOL_RESULT;
+	event.call = json_get(item, "call_id");
+	event.output = code.len ? json_get(wrapped, "output") : blocks_join_text(reading, output);
+	event.extra = MEMBERS_OBJECT(reading, {"exit", code});
+	if (code.len ? !slice_is(json_raw(code), "0") : says_failed(output))
+		event.error = JSON_TRUE;
+	if (slice_find(slice_head(json_raw(output), 80), SLICE("rejected by user")) !=
+	    SLICE_NOT_FOUND)
+		event.flags |= EVENT_DENIED;
+	reading_emit(reading, &event);
+}
+
+static void read_notice(struct reading *reading, struct line line, struct event event)
+{
+	struct json type = members_either(json_get(line.payload, "type"), line.type);
+	struct json info = json_get(line.payload, "info");
+
+	event.name = members_either(type, json_get(line.payload, "record_type"));
+	event.extra = MEMBERS_EXCEPT(reading, line.payload, "type");
+	if (json_is(type, "error") || json_is(type, "stream_error"))
+		event.kind = EVENT_ERROR;
+	else if (!json_is(type, "compacted") && !json_is(type, "turn_aborted") &&
+		 (json_is(line.type, "event_msg") || json_is(type, "turn_context") ||
+		  json_is(type, "world_state") || !line.type.len))
+		event.flags = EVENT_ROUTINE;
+	if (json_is(type, "turn_context"))
+		reading_keep(reading, "model", json_get(line.payload, "model"));
+	/* The same count is written again and again; the running total tells which turn it is of.
+	 */
+	event.usage_id = json_get(info, "total_token_usage");
+	messages_usage(json_get(info, "last_token_usage"), &event);
+	reading_emit(reading, &event);
+}
+
+static bool codex_read(struct reading *reading, const struct record *record, struct err *err)
+{
+	struct event event = {0};
+	struct json value;
+
+	if (!adapter_parse_object(record->payload, &value, err))
+		return false;
+	struct line line = line_of(value);
+
+	members_time(reading, line.time, &event);
+	if (json_is(line.type, "session_meta"))
+		read_meta(reading, line.payload, event);
+	else if (json_is(line.type, "response_item"))
+		read_item(reading, line.payload, event);
+	else
+		read_notice(reading, line, event);
+	return true;
+}
+
+const struct adapter adapter_codex = {
+	.name = "codex",
+	.summary = "Codex CLI rollouts",
+	.number = 40,
+	.one_session = true,
+	.detect = codex_detect,
+	.file = codex_file,
+	.forked_from = codex_forked_from,
+	.read = codex_read,
+};

@@ -1,0 +1,70 @@
+/* SWE-agent's .traj files. `history` gives the steps, or `trajectory` where there is none. */
+#include "schema/adapters/blocks.h"
+#include "schema/adapters/documents.h"
+#include "schema/adapters/members.h"
+#include "schema/adapters/messages.h"
+#include "schema/adapters/text_commands.h"
+
+static bool swe_agent_detect(struct json value)
+{
+	struct json steps = json_get(value, "trajectory");
+
+	return json_type(steps) == JSON_ARRAY &&
+	       (json_get(value, "history").len || json_get(json_at(steps, 0), "action").len);
+}
+
+static bool swe_agent_split(struct slice whole, struct splitter *splitter, struct err *err)
+{
+	struct json value;
+
+	if (!adapter_parse_object(whole, &value, err))
+		return false;
+	const struct document document = {
+		.list = members_filled(json_get(value, "history")) ? "history" : "trajectory",
+		.opening = DOCUMENT_KEYS("environment")};
+
+	return document_cut(splitter, value, &document);
+}
+
+static bool swe_agent_read(struct reading *reading, const struct record *record, struct err *err)
+{
+	struct event base = {0};
+	struct json value;
+	struct json role;
+	struct json content;
+	struct json action;
+	struct json thought;
+	struct json observation;
+
+	if (!adapter_parse_object(record->payload, &value, err))
+		return false;
+	if (document_read_ends(reading, value))
+		return true;
+	MEMBERS_PICK(value, {"role", &role}, {"content", &content}, {"action", &action},
+		     {"thought", &thought}, {"observation", &observation}, {"agent", &base.agent});
+	if (json_is_true(json_get(value, "is_demo"))) {
+		base.kind = EVENT_MESSAGE;
+		base.role = role;
+		base.text = blocks_join_text(reading, content);
+		base.caveat = JSON_WORD("an example, not run");
+		reading_emit(reading, &base);
+	} else if (members_filled(action) && !members_filled(json_get(value, "tool_calls"))) {
+		text_command_emit(reading, members_either(thought, content), action, base);
+		if (observation.len)
+			text_command_answer(reading, observation, base);
+	} else if (!json_is(role, "user") ||
+		   !text_command_answer(reading, blocks_join_text(reading, content), base)) {
+		messages_emit(reading, value, base);
+	}
+	return true;
+}
+
+const struct adapter adapter_swe_agent = {
+	.name = "swe-agent",
+	.summary = "SWE-agent trajectories",
+	.number = 35,
+	.detect = swe_agent_detect,
+	.split = swe_agent_split,
+	.file = adapter_file_object,
+	.read = swe_agent_read,
+};

@@ -1,0 +1,42 @@
+"""Real files of every format give the counts that are published with them."""
+import csv
+
+import pytest
+from harness import SHARED, shared
+
+TABLE = SHARED / "corpus/expected.tsv"
+ROWS = [row for row in csv.DictReader(TABLE.open(), delimiter="\t")
+        if row["format"] not in ("otel-dumps", "claude-code") and not row["file"].startswith("mcp/")
+        ] if TABLE.exists() else []
+# Calls and results beyond the table's: commands written as text, or known only from messages.
+MORE = {
+}
+REGROUPED = {}
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["file"])
+def test_counts(tw, row):
+    path = shared("corpus/" + row["file"])
+    tw("import", path)
+    sessions = tw.sessions()
+    calls, results = MORE.get(row["file"], (0, 0))
+    assert {session["format"] for session in sessions} == {row["format"]}
+    assert (len(sessions), sum(s["tool_calls"] for s in sessions),
+            sum(s["tool_results"] for s in sessions)) == (
+        REGROUPED.get(row["file"], int(row["sessions"])), int(row["tool_calls"]) + calls,
+        int(row["tool_results"]) + results)
+    for session in sessions[:3]:
+        steps = tw.steps(f"@{session['id']}")
+        assert len(steps) == session["steps"]
+        assert sum(step.get("tokens_in", 0) for step in steps) == session["tokens_in"]
+        assert "unparsed" not in {step["kind"] for step in steps}
+    assert tw("import", path, "--json").rows[0]["accepted"] == 0
+    assert tw.verify()["status"] == "intact"
+
+
+def test_the_whole_folder_imports_and_says_what_it_skipped(tw):
+    done = tw("import", shared("corpus"), "--json")
+    assert done.rows[0]["files"] >= len(ROWS) and not done.rows[0]["unparsed"]
+    assert "expected.tsv: skipped" in done.err
+    assert tw("import", shared("corpus"), "--json").rows[0]["accepted"] == 0
+    assert tw.verify()["status"] == "intact"
