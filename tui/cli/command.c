@@ -10,6 +10,7 @@
 const struct option common_options[] = {
 	{.name = "log",
 	 .value = "DIR",
+	 .repeats = true,
 	 .help = "The log (default $TRACEWAX_LOG, then $XDG_DATA_HOME/tracewax)"},
 	{.name = "help", .letter = 'h', .help = "Show this help"},
 	{0},
@@ -120,6 +121,20 @@ static bool take_option(struct call *call, char ***words, struct err *err)
 	return true;
 }
 
+static bool gather_logs(struct call *call, struct err *err)
+{
+	const char *log = NULL;
+
+	for (size_t place = 0; (log = call_next_value(call, "log", &place));) {
+		for (size_t i = 0; i < call->logs.len; i++)
+			if (strcmp(call->logs.items[i], log) == 0)
+				return err_set(err, ERR_USAGE, "--log %s is given twice", log);
+		*LIST_PUSH(&call->logs) = log;
+	}
+	return call->logs.len < 2 || call->command->several_logs ||
+	       err_set(err, ERR_USAGE, "%s takes one --log", call->command->name);
+}
+
 static bool parse(struct call *call, char **words, struct err *err)
 {
 	const struct command *command = call->command;
@@ -134,6 +149,8 @@ static bool parse(struct call *call, char **words, struct err *err)
 	}
 	if (call_flag(call, "help"))
 		return true;
+	if (!gather_logs(call, err))
+		return false;
 	if (call->args.len < command->min_args)
 		return err_set(err, ERR_USAGE, "%s needs %.*s", command->name,
 			       (int)strcspn(command->usage, "\n"), command->usage);
@@ -151,6 +168,8 @@ static enum status run_parsed(struct call *call)
 	struct buf help = {0};
 
 	call->log = named && *named ? named : usual;
+	if (!call->logs.len)
+		*LIST_PUSH(&call->logs) = call->log;
 	if (call_flag(call, "help")) {
 		command_help(call->command, &help);
 		output_flush(&help);
@@ -180,6 +199,7 @@ int command_run(const struct command *command, int argc, char **argv)
 	if (!output_close())
 		status = STATUS_TROUBLE;
 	free(call.args.items);
+	free(call.logs.items);
 	free(call.given.items);
 	return command->never_two && status == STATUS_TROUBLE ? STATUS_NO : (int)status;
 }

@@ -44,7 +44,8 @@ struct command {
 	const char *examples;	 /* a line each */
 	const struct option *options;
 	size_t min_args, max_args;
-	bool filters;	 /* takes the shared filters */
+	bool filters;	   /* takes the shared filters */
+	bool several_logs; /* takes --log more than once */
 	bool never_two;	 /* exits 1 where others exit 2, because 2 means something to its caller */
 	bool standalone; /* is a program of its own */
 	enum status (*run)(struct call *call);
@@ -57,7 +58,8 @@ struct given {
 
 struct call {
 	const struct command *command;
-	const char *log;
+	const char *log; /* the first of `logs` */
+	LIST(const char *) logs;
 	LIST(char *) args;
 	char **after_dashes; /* what follows "--", ending in NULL; it is in `args` too */
 	LIST(struct given) given;

@@ -1,8 +1,46 @@
 #include "tui/cli/reading.h"
+#include "schema/codec/json_write.h"
 
-bool reader_open(struct reader *reader, const struct call *call, struct err *err)
+static bool log_holds(const char *log, const char *session, bool *ret, struct err *err)
 {
-	if (!catalog_open(call->log, &reader->catalog, err))
+	struct catalog *catalog = NULL;
+	struct reference reference;
+
+	if (!catalog_open(log, &catalog, err))
+		return false;
+	*ret = reference_resolve(catalog, slice_str(session), REFERENCE_STEP, &reference, err);
+	catalog_close(catalog);
+	return *ret || err->kind == ERR_MISSING || err_wrap(err, "%s", log);
+}
+
+static bool pick_log(const struct call *call, const char *session, const char **ret,
+		     struct err *err)
+{
+	*ret = call->logs.len > 1 && session ? NULL : call->log;
+	if (*ret)
+		return true;
+	for (size_t i = 0; i < call->logs.len; i++) {
+		bool holds = false;
+
+		if (!log_holds(call->logs.items[i], session, &holds, err))
+			return false;
+		if (holds && *ret)
+			return err_set(
+				err, ERR_USAGE,
+				"both %s and %s hold a session \"%s\"; give only one of them as --log",
+				*ret, call->logs.items[i], session);
+		if (holds)
+			*ret = call->logs.items[i];
+	}
+	return *ret ||
+	       err_set(err, ERR_MISSING,
+		       "none of the %zu logs has a session called \"%s\"; `tracewax sessions` lists them",
+		       call->logs.len, session);
+}
+
+static bool open_log(struct reader *reader, const struct call *call, struct err *err)
+{
+	if (!catalog_open(reader->log, &reader->catalog, err))
 		return false;
 	for (const struct option *option = filter_options; call->command->filters && option->name;
 	     option++) {
@@ -13,6 +51,46 @@ bool reader_open(struct reader *reader, const struct call *call, struct err *err
 			return err_wrap(err, "--%s", option->name);
 	}
 	return true;
+}
+
+static void close_log(struct reader *reader)
+{
+	if (reader->damaged || (reader->catalog && reader->catalog->fault.kind)) {
+		say("WARNING: %s: %s; run `tracewax verify`", reader->log,
+		    reader->damaged ? "some of these steps are not what was signed"
+				    : reader->catalog->fault.text);
+		reader->warned = true;
+	}
+	catalog_close(reader->catalog);
+	filter_free(&reader->filter);
+	reader->catalog = NULL;
+	reader->filter = (struct filter){0};
+	reader->damaged = false;
+}
+
+bool reader_open(struct reader *reader, const struct call *call, struct err *err)
+{
+	return pick_log(call, call->args.len ? call->args.items[0] : NULL, &reader->log, err) &&
+	       open_log(reader, call, err);
+}
+
+bool reader_next_log(struct reader *reader, const struct call *call, struct err *err)
+{
+	const char *session = call_value(call, "session");
+
+	output_flush(&reader->out);
+	close_log(reader);
+	if (reader->logs_passed == (session ? 1 : call->logs.len))
+		return true;
+	reader->log = call->logs.items[reader->logs_passed++];
+	return (!session || pick_log(call, session, &reader->log, err)) &&
+	       open_log(reader, call, err);
+}
+
+void reader_put_log(struct reader *reader, const struct call *call)
+{
+	if (call->logs.len > 1)
+		json_put_string(&reader->out, "log", slice_str(reader->log));
 }
 
 bool reader_load(struct reader *reader, const char *text, struct timeline *timeline,
@@ -32,18 +110,11 @@ bool reader_load(struct reader *reader, const char *text, struct timeline *timel
 
 enum status reader_finish(struct reader *reader, bool ok, const struct err *err)
 {
-	enum status status = STATUS_DONE;
-
 	output_flush(&reader->out);
 	output_wait_for_pager();
-	if (reader->damaged || (reader->catalog && reader->catalog->fault.kind)) {
-		say("WARNING: %s; run `tracewax verify`",
-		    reader->damaged ? "some of these steps are not what was signed"
-				    : reader->catalog->fault.text);
-		status = STATUS_NO;
-	}
-	catalog_close(reader->catalog);
-	filter_free(&reader->filter);
+	close_log(reader);
 	buf_free(&reader->out);
-	return ok ? status : fail(err);
+	if (!ok)
+		return fail(err);
+	return reader->warned ? STATUS_NO : STATUS_DONE;
 }

@@ -11,10 +11,23 @@ struct reader {
 	struct filter filter;
 	bool damaged; /* something that was printed failed its proof */
 	struct buf out;
+	const char *log; /* the open one, as it was given */
+	size_t logs_passed;
+	bool warned; /* of damage in a log that is closed by now */
 };
 
-/* Open the log and read the filters. */
+/*
+ * Open the log and read the filters. Of several logs it opens the one that holds the session
+ * which the first argument names.
+ */
 MUST_USE bool reader_open(struct reader *reader, const struct call *call, struct err *err);
+/*
+ * In its place, for a command that reads a whole fleet: open each log in turn, and leave `catalog`
+ * NULL after the last. With --session there is one turn, in the log that holds it.
+ */
+MUST_USE bool reader_next_log(struct reader *reader, const struct call *call, struct err *err);
+/* Where there are several logs, add "log" to the JSON object that `out` ends in. */
+void reader_put_log(struct reader *reader, const struct call *call);
 /* Load the session that `text` names. `*ret_step` gets its :STEP or 0; with NULL it takes none. */
 MUST_USE bool reader_load(struct reader *reader, const char *text, struct timeline *timeline,
 			  uint64_t *ret_step, struct err *err);

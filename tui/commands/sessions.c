@@ -5,23 +5,24 @@
 #include "tui/cli/reading.h"
 
 #define NAME_CELLS_MAX 48
+#define FORMAT_CELLS 16
 /* Column widths come from this many rows, so that the rest can stream. */
 #define ROWS_MEASURED 500
 
 struct table {
 	LIST(struct session_row) waiting;
 	struct arena arena;
-	bool started, sandboxes;
+	bool started, sandboxes, filtered;
 	size_t name_cells;
+	const char *log; /* for a column of its own, where there are several */
 	uint64_t rows;
 };
 
-static void add_json(struct buf *out, const struct session_row *row)
+static void put_members(struct buf *out, const struct session_row *row)
 {
 	const struct tally *tally = &row->tally;
 	bool timed = tally->start != TIME_NONE;
 
-	buf_add_byte(out, '{');
 	json_put_count(out, "id", row->id);
 	json_put_string(out, "session", session_name(row));
 	json_put_string(out, "sandbox", row->sandbox);
@@ -38,7 +39,6 @@ static void add_json(struct buf *out, const struct session_row *row)
 	json_put_time(out, "start", timed ? tally->start : row->opened);
 	json_put_time(out, "end", timed ? tally->end : row->last);
 	json_put_bool(out, "ended", tally->ended);
-	buf_add_str(out, "}\n");
 }
 
 static void add_name(struct buf *out, const struct table *table, const struct session_row *row)
@@ -69,8 +69,13 @@ static void add_row(struct buf *out, const struct table *table, const struct ses
 	buf_printf(out, " %6" PRIu64, tally->errors);
 	output_colour(out, COLOUR_NONE);
 	if (!output_width() || output_width() >= 100)
-		buf_printf(out, " %7s  %s", text_rounded(tally->tokens_in + tally->tokens_out).text,
-			   adapter_name(row->format));
+		buf_printf(out, " %7s  %-*s",
+			   text_rounded(tally->tokens_in + tally->tokens_out).text,
+			   table->log ? FORMAT_CELLS : 0, adapter_name(row->format));
+	if (table->log) {
+		buf_add_str(out, "  ");
+		text_escape(out, slice_str(table->log));
+	}
 	buf_add_byte(out, '\n');
 	buf_free(&name);
 }
@@ -78,7 +83,7 @@ static void add_row(struct buf *out, const struct table *table, const struct ses
 static void start_table(struct buf *out, struct table *table)
 {
 	bool wide = !output_width() || output_width() >= 100;
-	size_t fixed = wide ? 74 : 49;
+	size_t fixed = (wide ? 74 : 49) + (table->log ? strlen(table->log) + 2 : 0);
 	struct buf name = {0};
 
 	table->started = true;
@@ -96,20 +101,28 @@ static void start_table(struct buf *out, struct table *table)
 	output_colour(out, COLOUR_BOLD);
 	buf_printf(out, "%-7s %-*s  %-20s %6s %5s %6s%s", "ID", (int)table->name_cells, "SESSION",
 		   "STARTED", "STEPS", "CALLS", "ERRORS", wide ? "  TOKENS  FORMAT" : "");
+	if (table->log)
+		buf_printf(out, "%*s  LOG", wide ? FORMAT_CELLS - (int)strlen("FORMAT") : 0, "");
 	output_colour(out, COLOUR_NONE);
 	buf_add_byte(out, '\n');
 	buf_free(&name);
 }
 
-static void print_waiting(struct buf *out, struct table *table, bool json)
+static void print_waiting(struct reader *reader, const struct call *call, struct table *table)
 {
+	bool json = call_flag(call, "json");
+	struct buf *out = &reader->out;
 	if (!json && !table->started && table->waiting.len)
 		start_table(out, table);
 	for (size_t i = 0; i < table->waiting.len; i++) {
-		if (json)
-			add_json(out, &table->waiting.items[i]);
-		else
+		if (!json) {
 			add_row(out, table, &table->waiting.items[i]);
+			continue;
+		}
+		buf_add_byte(out, '{');
+		put_members(out, &table->waiting.items[i]);
+		reader_put_log(reader, call);
+		buf_add_str(out, "}\n");
 	}
 	table->rows += table->waiting.len;
 	table->waiting.len = 0;
@@ -140,24 +153,36 @@ static bool gather(struct reader *reader, struct table *table, uint64_t *after, 
 	return ok;
 }
 
+static bool list_log(struct reader *reader, const struct call *call, struct table *table,
+		     struct err *err)
+{
+	uint64_t after = 0;
+
+	table->log = call->logs.len > 1 ? reader->log : NULL;
+	table->sandboxes |= table->log != NULL;
+	do {
+		if (!gather(reader, table, &after, err))
+			return false;
+		if (table->waiting.len)
+			output_use_pager();
+		print_waiting(reader, call, table);
+	} while (output_flush(&reader->out) && after);
+	return true;
+}
+
 static enum status run(struct call *call)
 {
-	bool json = call_flag(call, "json");
 	struct reader reader = {0};
 	struct table table = {0};
-	uint64_t after = 0;
 	struct err err;
-	bool ok = reader_open(&reader, call, &err);
+	bool ok = true;
 
-	while (ok && (ok = gather(&reader, &table, &after, &err))) {
-		if (table.waiting.len)
-			output_use_pager();
-		print_waiting(&reader.out, &table, json);
-		if (!output_flush(&reader.out) || !after)
-			break;
+	while (ok && (ok = reader_next_log(&reader, call, &err)) && reader.catalog) {
+		table.filtered = filter_is_set(&reader.filter);
+		ok = list_log(&reader, call, &table, &err);
 	}
-	if (ok && !table.rows && !json)
-		say("no session %s", filter_is_set(&reader.filter)
+	if (ok && !table.rows && !call_flag(call, "json"))
+		say("no session %s", table.filtered
 					     ? "matches the filters"
 					     : "is recorded yet; try `tracewax import FILE`");
 	free(table.waiting.items);
@@ -177,5 +202,6 @@ const struct command command_sessions = {
 		    "tracewax sessions --json | jq 'select(.errors > 0)'",
 	.options = (const struct option[]){OPTION_JSON, {0}},
 	.filters = true,
+	.several_logs = true,
 	.run = run,
 };

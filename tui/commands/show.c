@@ -142,5 +142,6 @@ const struct command command_show = {
 		},
 	.max_args = 1,
 	.filters = true,
+	.several_logs = true,
 	.run = run,
 };
