@@ -94,7 +94,8 @@ bool fields_get_vkey(struct slice fields, const char *name, struct vkey *ret)
 {
 	struct arena arena = {0};
 	struct err ignored;
-	bool ok = vkey_parse(fields_get(fields, name, &arena), ret, &ignored);
+	bool ok = vkey_parse(fields_get(fields, name, &arena), ret, &ignored) &&
+		  ret->type == KEY_SIGNS;
 
 	arena_free(&arena);
 	return ok;

@@ -23,4 +23,5 @@ struct slice fields_unescape(struct slice value, struct arena *arena);
 struct slice fields_get(struct slice fields, const char *name, struct arena *arena);
 bool fields_get_count(struct slice fields, const char *name, uint64_t *ret);
 bool fields_get_hash(struct slice fields, const char *name, struct hash *ret);
+/* False for a witness's key too. */
 bool fields_get_vkey(struct slice fields, const char *name, struct vkey *ret);

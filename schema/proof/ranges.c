@@ -92,6 +92,7 @@ bool ranges_parse(struct slice text, uint64_t limit, struct ranges *ranges)
 {
 	struct slice item;
 	uint64_t least = 0;
+	bool dangling = slice_ends(text, SLICE(","));
 
 	while (slice_split(&text, ',', &item)) {
 		struct slice from = item;
@@ -105,7 +106,7 @@ bool ranges_parse(struct slice text, uint64_t limit, struct ranges *ranges)
 		least = last + 1;
 		ranges_add(ranges, first, least);
 	}
-	return true;
+	return !dangling;
 }
 
 void ranges_format(const struct ranges *ranges, struct buf *out)

@@ -167,21 +167,34 @@ const struct removal *terms_removal_of(const struct terms *terms, uint64_t seq)
 	return expiry;
 }
 
-static int64_t age_for(const struct retention *policy, struct slice env)
+static int64_t rule_for(const struct retention *policy, struct slice env, int64_t otherwise)
 {
-	int64_t others = KEEP_FOREVER;
+	for (size_t i = 0; i < policy->rules.len; i++)
+		if (slice_equal(policy->rules.items[i].env, env))
+			return policy->rules.items[i].age;
+	return otherwise;
+}
+
+static int64_t age_for(const struct terms *terms, uint64_t at, uint64_t sender, struct slice env)
+{
+	const struct retention *policy = terms_policy(terms, at);
+	int64_t others = rule_for(policy, SLICE("*"), KEEP_FOREVER);
+	int64_t shortest = KEEP_FOREVER;
 	int64_t longest = policy->rules.len ? 0 : KEEP_FOREVER;
 
+	if (env.ptr)
+		return rule_for(policy, env, others);
 	for (size_t i = 0; i < policy->rules.len; i++) {
-		const struct keep_rule *rule = &policy->rules.items[i];
-
-		if (env.ptr && slice_equal(rule->env, env))
-			return rule->age;
-		if (slice_is(rule->env, "*"))
-			others = rule->age;
-		longest = MAX(longest, rule->age);
+		shortest = MIN(shortest, policy->rules.items[i].age);
+		longest = MAX(longest, policy->rules.items[i].age);
 	}
-	return env.ptr ? others : longest;
+	if (!sender)
+		return longest;
+	/* Erasing a sender must not turn the expiries before it into tampering. */
+	const struct removal *removal = terms_removal_of(terms, sender);
+
+	return removal && !removal->by_policy && removal->seq > at ? shortest
+								   : MAX(longest, others);
 }
 
 bool terms_let_expire(const struct terms *terms, uint64_t at, const struct record *record,
@@ -194,7 +207,7 @@ bool terms_let_expire(const struct terms *terms, uint64_t at, const struct recor
 	if (!policy || (!record->session && !names_content) ||
 	    terms_hold_on(terms, record->session, at))
 		return false;
-	int64_t age = MAX(age_for(policy, env), policy->floor);
+	int64_t age = MAX(age_for(terms, at, record->sender, env), policy->floor);
 
 	return age != KEEP_FOREVER && now - record->time >= age;
 }

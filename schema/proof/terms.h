@@ -61,7 +61,7 @@ const struct hold *terms_hold_on(const struct terms *terms, uint64_t session, ui
 const struct removal *terms_removal_of(const struct terms *terms, uint64_t seq);
 /*
  * Whether the terms just before `at` let the record expire by the time `now`. `env` is its
- * sender's; with a NULL pointer, for no sender or an erased one, the longest rule applies.
+ * sender's, with a NULL pointer for no sender or an erased one.
  */
 bool terms_let_expire(const struct terms *terms, uint64_t at, const struct record *record,
 		      struct slice env, int64_t now);

@@ -1,6 +1,6 @@
 /*
  * Proofs as files. That a record is in a log: C2SP tlog-proof, with the record in its `extra` line.
- * That a log only grew: the body of a C2SP tlog-witness request. docs/witnesses.md has the layouts.
+ * That a log only grew: the body of a C2SP tlog-witness request. docs/format.md has the layouts.
  */
 #pragma once
 
