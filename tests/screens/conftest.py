@@ -11,3 +11,10 @@ def ui(tw):
         def start(*args, user=tw, **options):
             return stack.enter_context(contextlib.closing(Terminal(user, *args, **options)))
         yield start
+
+
+@pytest.fixture
+def demo(tw):
+    from harness import ROOT
+    tw("import", ROOT / "docs" / "demo" / "made-up-runs.jsonl")
+    return tw

@@ -2,10 +2,12 @@
 import shlex
 import subprocess
 import tempfile
+import textwrap
 import time
 
 from harness import BUILD, SANITIZER_EXIT
 
+PATIENCE_SECONDS = 60
 BUSY = ("checking", "reading…", "reading~", "scanning", "so far")
 
 
@@ -30,7 +32,7 @@ class Terminal:
 
     def until(self, condition, what="the screen"):
         """The screen, once the condition holds of it and it has stopped changing."""
-        deadline, last = time.monotonic() + 60, None
+        deadline, last = time.monotonic() + PATIENCE_SECONDS, None
         while (screen := self.text()) != last or not condition(screen):
             assert time.monotonic() < deadline, f"timed out waiting for {what}:\n{screen}"
             assert "EXITED" not in screen or condition(screen) or "EXITED" not in (last or ""), \
@@ -60,6 +62,10 @@ class Terminal:
         """Type the text, whose first letter opens a prompt, and Enter."""
         self.tmux("send-keys", "-l", "--", text)
         return self.press("Enter")
+
+    def reads(self, picture):
+        """The lines of the picture stand on the screen one below the other."""
+        return self.see(textwrap.dedent(picture).strip("\n").replace("¦", "") + "\n")
 
     def resize(self, width, height):
         self.tmux("resize-window", "-x", width, "-y", height)

@@ -22,12 +22,10 @@ static struct player *player_of(struct view *view)
 
 static void title(struct view *view, struct buf *out)
 {
-	const struct steps *below =
-		view->ui->stack.len > 1 ? steps_of(view->ui->stack.items[view->ui->stack.len - 2])
-					: NULL;
+	bool alone = view->ui->stack.items[0] == view;
 
-	buf_add_str(out, below ? "replay" : "replay ");
-	if (!below)
+	buf_add_str(out, alone ? "replay " : "replay");
+	if (alone)
 		buf_add(out, short_name(session_name(&steps_of(view)->timeline.row)));
 }
 

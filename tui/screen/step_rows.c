@@ -111,14 +111,17 @@ static void add_step(struct page *page, const struct step *step)
 
 void steps_detail(struct view *view, struct page *page)
 {
-	const struct step *step = steps_selected(steps_of(view));
+	const struct step *selected = steps_selected(steps_of(view));
+	struct step step = *selected;
 
-	add_step(page, step);
 	/* A replay must not show what has not happened yet. */
-	if (step->partner && (view->ops->scope != IN_REPLAY || step->partner < step))
-		add_step(page, step->partner);
-	page_printf(page, LINE_HEADING, "about step %zu", step->number);
-	step_facts(step, page);
+	if (view->ops->ends_at_cursor && step.partner && step.partner > selected)
+		step.partner = NULL;
+	add_step(page, &step);
+	if (step.partner)
+		add_step(page, step.partner);
+	page_printf(page, LINE_HEADING, "about step %zu", step.number);
+	step_facts(&step, page);
 }
 
 void steps_draw_status(struct view *view, struct pen *pen)

@@ -1,0 +1,119 @@
+"""Hostile bytes, odd sizes and locales, and leaving the terminal as it was."""
+import fcntl
+import os
+import pty
+import re
+import select
+import signal
+import struct
+import termios
+
+import pytest
+from harness import wait_for
+
+ATTACK = "\x1b]0;owned\x07\x1b[41m\x9b31m\u202eevil\U000e0041\x00%n%s\r\n>1 forged row"
+HOSTILE = [
+    {"session": ATTACK, "kind": "message", "role": "user", "text": ATTACK},
+    {"session": ATTACK, "kind": "tool_call", "call": ATTACK, "tool": ATTACK, "agent": ATTACK,
+     "input": {ATTACK: ATTACK, "url": "https://a.example/" + ATTACK, "path": "/a/" + ATTACK}},
+    {"session": ATTACK, "kind": ATTACK, "text": "lone \ud800 " + "e" + "\u0301" * 500},
+    {"session": ATTACK, "kind": "note", "text": "漢字かな🙂" * 40},
+]
+# Each view in turn, and a word that shows it to be open.
+TOUR = [("", "sessions"), ("\rj", "step 2"), ("r", "raw"), ("x", "hex"), ("qR", "replay"),
+        ("qc", "chain"), ("G\r", "PAYLOAD"), ("?", "In this view")]
+
+
+class Bare:
+    """The UI on a pseudo-terminal, with every byte that it writes."""
+
+    def __init__(self, tw, **env):
+        self.master, self.slave = pty.openpty()
+        fcntl.ioctl(self.slave, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        self.modes = termios.tcgetattr(self.slave)
+        self.process = tw.start("tui", stdin=self.slave, stdout=self.slave, stderr=self.slave,
+                                env={**tw.env, "TERM": "xterm", **env})
+        self.output = b""
+
+    def wait(self, condition, what):
+        def read():
+            while select.select([self.master], [], [], 0)[0]:
+                self.output += os.read(self.master, 65536)
+            return condition()
+        wait_for(read, what)
+
+    def tour(self):
+        for keys, word in TOUR:
+            start = len(self.output)
+            os.write(self.master, keys.encode() + b"\x0c")
+            self.wait(lambda: word.encode() in self.output[start:], word)
+        os.write(self.master, b"Q")
+        return self.finish()
+
+    def finish(self):
+        try:
+            self.wait(lambda: self.process.poll() is not None, "its end")
+            self.wait(lambda: True, "its last words")
+            assert termios.tcgetattr(self.slave) == self.modes
+            return self.process.returncode
+        finally:
+            self.process.kill()
+            os.close(self.master)
+            os.close(self.slave)
+
+
+@pytest.fixture
+def hostile(tw):
+    tw.add(*HOSTILE)
+    return tw
+
+
+def test_no_logged_control_reaches_the_terminal(hostile):
+    bare = Bare(hostile)
+    assert bare.tour() == 0
+    text = bare.output.decode()
+    assert "]0;owned" in text and re.search("\x1b\\[[0-9;]*3[1-6]m", text)
+    for control in ("\x1b]", "\x07", "\x1b[41m", "\x9b", "\u202e", "\U000e0041", "\x00"):
+        assert control not in text
+
+
+def test_no_color_and_a_plain_locale_are_honoured(hostile):
+    bare = Bare(hostile, NO_COLOR="1", LANG="C")
+    assert bare.tour() == 0
+    assert bare.output.isascii() and b"<U+6F22>" in bare.output
+    assert not re.search(b"\x1b\\[[0-9;]*[34][0-7]m", bare.output)
+
+
+def test_a_signal_restores_the_terminal(demo):
+    bare = Bare(demo)
+    bare.wait(lambda: b"sessions" in bare.output, "the first screen")
+    assert termios.tcgetattr(bare.slave) != bare.modes
+    bare.process.terminate()
+    assert bare.finish() == -signal.SIGTERM
+    assert bare.output.rindex(b"\x1b[?1049l") > bare.output.rindex(b"sessions")
+
+
+def test_a_terminal_that_cannot_show_it_is_told_so(demo):
+    bare = Bare(demo, TERM="dumb")
+    assert bare.finish() == 2 and b"tracewax sessions" in bare.output
+
+
+def test_hidden_characters_are_shown_and_cannot_pose_as_rows(hostile, ui):
+    screen = ui()
+    screen.settled()
+    text = screen.press("Enter").see(
+        "\\x1b]0;owned\\x07\\x1b[41m", "<U+202E>evil<U+E0041>\\x00%n%s", " │ >1 forged row")
+    assert sum(line.startswith(">") for line in text.split("\n")) == 1
+    screen.press("G").selected("漢字かな🙂", "…")
+
+
+def test_every_view_survives_any_size(hostile, ui):
+    screen = ui()
+    for keys, word in TOUR:
+        screen.press(*["Enter" if key == "\r" else key for key in keys], "C-l").see(word)
+        for size in ((1, 1), (3, 30), (200, 2), (200, 50), (40, 10)):
+            screen.resize(*size)
+            screen.press("C-l")
+        screen.until(lambda text: text.count("\n") == 10 and "intact" in text)
+        screen.resize(80, 24)
+        screen.see(word, "? help")
