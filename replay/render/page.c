@@ -1,4 +1,5 @@
 #include "replay/render/page.h"
+#include "schema/codec/secrets.h"
 
 #include <stdlib.h>
 
@@ -66,4 +67,40 @@ void page_free(struct page *page)
 	free(page->lines.items);
 	arena_free(&page->arena);
 	*page = (struct page){0};
+}
+
+void page_mask(struct page *page)
+{
+	struct buf text = {0};
+	struct secret secret = {0};
+	size_t start = 0;
+
+	for (size_t i = 0; i < page->lines.len; i++) {
+		buf_add(&text, page->lines.items[i].text);
+		buf_add_byte(&text, '\n');
+	}
+	struct slice whole = buf_slice(&text);
+	bool found = secret_find(whole, 0, &secret);
+
+	for (size_t i = 0; found && i < page->lines.len; i++) {
+		struct line *line = &page->lines.items[i];
+		size_t end = start + line->text.len;
+		struct buf masked = {0};
+
+		while (found && secret.at < end && start < end) {
+			buf_add(&masked, slice_from(slice_head(whole, secret.at), start));
+			secret_add_mask(&masked, secret.kind);
+			start = MIN(secret.at + secret.len, end);
+			if (secret.at + secret.len <= end + 1)
+				found = secret_find(whole, secret.at + secret.len, &secret);
+		}
+		if (masked.len) {
+			buf_add(&masked, slice_from(slice_head(whole, end), start));
+			line->text = arena_adopt(&page->arena, &masked);
+		}
+		start = end + 1;
+		if (found && secret.at + secret.len <= start)
+			found = secret_find(whole, start, &secret);
+	}
+	buf_free(&text);
 }

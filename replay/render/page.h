@@ -52,4 +52,6 @@ PRINTF_LIKE(3, 4)
 void page_printf(struct page *page, enum line_style style, const char *format, ...);
 /* Colour the line that was added last. */
 void page_tone(struct page *page, enum step_tone tone);
+/* Mask the secrets in a page that was not made from masked steps, also those over several lines. */
+void page_mask(struct page *page);
 void page_free(struct page *page);

@@ -4,7 +4,7 @@
 
 bool seek_parse(struct slice text, struct seek *ret, struct err *err)
 {
-	static const char *const names[] = {"tool", "path", "text", "error", "file"};
+	static const char *const names[] = {"tool", "path", "text", "error", "file", "finding"};
 	struct slice name = text;
 	struct slice rest = text;
 
@@ -16,7 +16,7 @@ bool seek_parse(struct slice text, struct seek *ret, struct err *err)
 	return (ret->kind < COUNT_OF(names) &&
 		(ret->kind == SEEK_TOOL || needs_text == (ret->text.len > 0))) ||
 	       err_set(err, ERR_USAGE,
-		       "cannot run to \"%.*s\": give tool, tool:NAME, path:PART, text:WORDS, error or file",
+		       "cannot run to \"%.*s\": give tool, tool:NAME, path:PART, text:WORDS, error, file or finding",
 		       SLICE_FMT(text));
 }
 
@@ -60,6 +60,14 @@ static bool changes_file(const struct step *step)
 	return found;
 }
 
+static bool has_finding(const struct findings *findings, size_t number)
+{
+	for (size_t i = 0; findings && i < findings->list.len; i++)
+		if (findings->list.items[i].step == number)
+			return true;
+	return false;
+}
+
 static bool matches(const struct step *step, const struct seek *seek, struct buf *text)
 {
 	const struct event *event = &step->event;
@@ -81,6 +89,8 @@ static bool matches(const struct step *step, const struct seek *seek, struct buf
 		       step->proof == STEP_FAILED;
 	case SEEK_FILE:
 		return changes_file(step);
+	case SEEK_FINDING:
+		return has_finding(seek->findings, step->number);
 	case SEEK_TEXT:
 		break;
 	}

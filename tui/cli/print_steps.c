@@ -81,6 +81,14 @@ void print_page(struct buf *out, const struct page *page, size_t margin)
 	}
 }
 
+void print_page_masked(struct buf *out, struct page *page, size_t margin)
+{
+	if (masking())
+		page_mask(page);
+	print_page(out, page, margin);
+	page_free(page);
+}
+
 /* Gives the cells used. */
 static size_t print_lead(struct buf *out, const struct step *step)
 {

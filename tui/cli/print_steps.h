@@ -22,3 +22,5 @@ void print_step(struct buf *out, const struct timeline *timeline, const struct s
 void print_notes(struct buf *out, const struct session_notes *notes, size_t step);
 /* Content goes behind a gutter, wrapped on a terminal, so that it cannot pose as a step. */
 void print_page(struct buf *out, const struct page *page, size_t margin);
+/* The same for a page whose secrets are not masked yet. Frees it. */
+void print_page_masked(struct buf *out, struct page *page, size_t margin);

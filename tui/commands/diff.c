@@ -55,9 +55,8 @@ static void print_parting(struct buf *out, const char *lead, const struct aligne
 	output_colour(out, COLOUR_NONE);
 	buf_add_byte(out, '\n');
 	row_page(row, &page);
-	print_page(out, &page, 2);
+	print_page_masked(out, &page, 2);
 	buf_add_byte(out, '\n');
-	page_free(&page);
 }
 
 static void print_side(struct buf *out, const struct step *step, size_t cells, bool pad)

@@ -1,41 +1,188 @@
+#include <stdlib.h>
+
+#include "replay/state/seek.h"
+#include "replay/state/state.h"
+#include "schema/codec/json_write.h"
 #include "tui/cli/browsing.h"
 #include "tui/cli/commands.h"
+#include "tui/cli/output.h"
 #include "tui/cli/print_steps.h"
+#include "tui/cli/reading.h"
 
-static void print_steps(struct reader *reader, const struct timeline *timeline, uint64_t only,
-			bool json)
+#define MARGIN 5
+
+static void print_steps(struct reader *reader, const struct timeline *timeline, bool json)
 {
-	enum step_form form = only ? FORM_FULL : FORM_CONTENT;
-
 	if (!json)
 		print_session_heading(&reader->out, timeline);
 	for (size_t i = 0; i < timeline->steps.len && output_flush(&reader->out); i++) {
 		const struct step *step = &timeline->steps.items[i];
 
-		if ((!only || only == step->number) && filter_allows_step(&reader->filter, step))
-			print_step(&reader->out, timeline, step, json ? FORM_JSON : form);
+		if (filter_allows_step(&reader->filter, step))
+			print_step(&reader->out, timeline, step, json ? FORM_JSON : FORM_CONTENT);
 	}
+}
+
+static void print_state(struct buf *out, const struct state *state, const struct call *call)
+{
+	bool whole = call_flag(call, "context");
+	struct page page = {0};
+
+	if (call_flag(call, "json")) {
+		buf_add_byte(out, '{');
+		step_put_members(out, state->timeline, state->step);
+		json_put_key(out, "state");
+		buf_add_byte(out, '{');
+		state_put_members(out, state, whole);
+		buf_add_str(out, "}}\n");
+		return;
+	}
+	output_use_pager();
+	print_session_heading(out, state->timeline);
+	print_step(out, state->timeline, state->step, FORM_FULL);
+	buf_add_byte(out, '\n');
+	page_printf(&page, LINE_HEADING, "As of step %zu of %zu", state->step->number,
+		    state->timeline->steps.len);
+	state_page_summary(state, &page);
+	if (whole)
+		state_page_context(state, false, &page);
+	state_page_files(state, !call_flag(call, "changes"), &page);
+	print_page_masked(out, &page, MARGIN);
+}
+
+struct restoring {
+	struct buf *out;
+	bool json;
+	size_t written, doubtful;
+};
+
+static void print_file(void *context, const struct file_state *file, const char *place,
+		       const char *refusal)
+{
+	struct restoring *restoring = context;
+	struct buf *out = restoring->out;
+
+	restoring->written += place != NULL;
+	restoring->doubtful += file->basis == BASIS_UNKNOWN || (!place && !file->deleted);
+	if (restoring->json) {
+		buf_add_byte(out, '{');
+		json_put_string(out, "path", file->path);
+		json_put_string(out, "basis", slice_str(basis_name(file->basis)));
+		json_put_string(out, "why", file->why);
+		json_put_string(out, place ? "written" : "skipped",
+				slice_str(place ? place : refusal));
+		buf_add_str(out, "}\n");
+		return;
+	}
+	buf_printf(out, "%-8s ", basis_name(file->basis));
+	output_logged(out, place ? slice_str(place) : file->path, COLOUR_BOLD);
+	buf_printf(out, "  (%s%s%s%.*s)\n", place ? "" : "not written: ", place ? "" : refusal,
+		   place ? "" : "; ", SLICE_FMT(file->why));
+}
+
+static bool write_files(struct buf *out, const struct state *state, const struct call *call,
+			enum status *ret_status, struct err *err)
+{
+	struct restoring restoring = {.out = out, .json = call_flag(call, "json")};
+	const char *dir = call_value(call, "files");
+
+	if (!files_write(&state->files, dir, print_file, &restoring, err))
+		return false;
+	output_flush_now(out);
+	say("wrote %zu file%s as of step %zu under %s", restoring.written,
+	    plural(restoring.written), state->step->number, dir);
+	if (restoring.doubtful) {
+		say("%zu could not be written, or may have held something else",
+		    restoring.doubtful);
+		*ret_status = STATUS_CAVEAT;
+	}
+	return true;
+}
+
+static bool print_request(struct buf *out, const struct state *state, struct err *err)
+{
+	if (state->context.basis != BASIS_RECORDED)
+		return err_set(err, ERR_INPUT,
+			       "step %zu has no recorded request (%.*s); try --context",
+			       state->step->number, SLICE_FMT(state->context.why));
+	buf_add(out, buf_slice(&state->context.request));
+	output_flush_lines(out);
+	return true;
+}
+
+/* Leaves `*step` 0 if there is no such step. */
+static bool run_to(const struct call *call, const struct timeline *timeline, uint64_t *step,
+		   struct err *err)
+{
+	bool backward = call_flag(call, "previous");
+	const char *what = call_value(call, backward ? "previous" : "next");
+	struct seek seek;
+
+	if (backward && call_flag(call, "next"))
+		return err_set(err, ERR_USAGE, "give --next or --previous, not both");
+	if (!seek_parse(slice_str(what), &seek, err))
+		return false;
+	*step = seek_step(timeline, &seek, backward && !*step ? SIZE_MAX : *step, backward);
+	if (!*step)
+		say("no %s step matches %s", backward ? "earlier" : "later", what);
+	return true;
+}
+
+static bool show(struct reader *reader, const struct call *call, const struct timeline *timeline,
+		 uint64_t step, enum status *ret_status, struct err *err)
+{
+	bool json = call_flag(call, "json");
+	bool asked = call_flag(call, "context") || call_flag(call, "changes") ||
+		     call_flag(call, "files") || call_flag(call, "request");
+	struct state state = {0};
+	bool ok = true;
+
+	if (!asked && !json && browsing_possible())
+		return browsing_run(reader, call, (struct reference){timeline->row.id, step}, true,
+				    err);
+	if (!asked && !step) {
+		if (filter_allows_row(&reader->filter, &timeline->row))
+			print_steps(reader, timeline, json);
+		return true;
+	}
+	step = step ? step : timeline->steps.len;
+	if (!timeline_has_step(timeline, step, err))
+		return false;
+	state_at(&state, timeline, step);
+	if (call_flag(call, "files"))
+		ok = write_files(&reader->out, &state, call, ret_status, err);
+	else if (call_flag(call, "request"))
+		ok = print_request(&reader->out, &state, err);
+	else
+		print_state(&reader->out, &state, call);
+	state_free(&state);
+	return ok;
 }
 
 static enum status run(struct call *call)
 {
-	bool json = call_flag(call, "json");
+	bool seeking = call_flag(call, "next") || call_flag(call, "previous");
 	struct reader reader = {0};
 	struct timeline timeline = {0};
+	enum status answer = STATUS_DONE;
 	uint64_t step = 0;
 	struct err err;
 	bool ok = reader_open(&reader, call, &err) &&
 		  reader_load(&reader, call->args.items[0], &timeline, &step, &err) &&
 		  call_count(call, "step", &step, &err) &&
-		  (!call_flag(call, "step") || timeline_has_step(&timeline, step, &err));
+		  (!call_flag(call, "step") || timeline_has_step(&timeline, step, &err)) &&
+		  (!seeking || run_to(call, &timeline, &step, &err));
 
-	if (ok && !json && browsing_possible())
-		ok = browsing_run(&reader, call, (struct reference){timeline.row.id, step}, true,
-				  &err);
-	else if (ok && filter_allows_row(&reader.filter, &timeline.row))
-		print_steps(&reader, &timeline, step, json);
+	if (call_flag(call, "reveal"))
+		print_secrets_too();
+	if (seeking && !step)
+		answer = STATUS_NO;
+	else
+		ok = ok && show(&reader, call, &timeline, step, &answer, &err);
 	timeline_free(&timeline);
-	return reader_finish(&reader, ok, &err);
+	enum status status = reader_finish(&reader, ok, &err);
+
+	return status == STATUS_DONE ? answer : status;
 }
 
 const struct command command_replay = {
@@ -45,16 +192,34 @@ const struct command command_replay = {
 	.usage = "SESSION[:STEP]",
 	.description =
 		"On a terminal, plays the session back: Space plays and pauses, h and l step, and\n"
-		"< and > set the speed. Piped, it prints the steps, or the one that was named.\n"
-		"It executes nothing.",
+		"< and > set the speed. Piped, it prints the steps, or one step with the state of\n"
+		"the run there: tokens, open calls, tools, context and files. Each of those is\n"
+		"labelled recorded, derived or unknown. It executes nothing.\n"
+		"\n"
+		"WHAT is tool, tool:NAME, path:PART, text:WORDS, error, file or finding. Without a\n"
+		"step, --context, --request, --changes and --files are as of the last one.",
 	.examples = "tracewax replay run-7\n"
-		    "tracewax replay run-7 --step 12\n"
+		    "tracewax replay run-7 --step 12 --context\n"
+		    "tracewax replay run-7:12 --next path:.env\n"
+		    "tracewax replay run-7:12 --files as-of-12\n"
 		    "tracewax replay run-7 --json | jq .kind",
 	.options =
 		(const struct option[]){
 			{.name = "step",
 			 .value = "N",
 			 .help = "Start at this step; piped, print it alone"},
+			{.name = "next",
+			 .value = "WHAT",
+			 .help = "Run forward to the next such step; exit 1 if none"},
+			{.name = "previous", .value = "WHAT", .help = "Run backward to it"},
+			{.name = "context",
+			 .help = "Print every message that the model had, marking the new"},
+			{.name = "request", .help = "Print the recorded request's exact bytes"},
+			{.name = "changes", .help = "Print every file changed so far, as a diff"},
+			{.name = "files",
+			 .value = "DIR",
+			 .help = "Write those files under DIR, which must be new"},
+			{.name = "reveal", .help = "Show secrets on a terminal too"},
 			OPTION_JSON,
 			{0},
 		},
