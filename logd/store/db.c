@@ -32,7 +32,8 @@ static bool db_error(struct db *db, int result, struct err *err)
 			return err_set(err, ERR_SYSTEM, "%s", text);
 		/* After a failed sync nobody knows what is on disk, so that is never just "full".
 		 */
-		bool full = (system == ENOSPC || system == EDQUOT) && result != SQLITE_IOERR_FSYNC;
+		bool full = (system == ENOSPC || system == EDQUOT || system == EFBIG) &&
+			    result != SQLITE_IOERR_FSYNC;
 
 		return err_set(err, full ? ERR_FULL : ERR_SYSTEM, "%s (%s)", text,
 			       strerror(system));

@@ -1,0 +1,155 @@
+/* The collector's own records, and the upkeep that goes on between rounds. */
+#include <unistd.h>
+
+#include "logd/daemon/daemon.h"
+#include "logd/index/index.h"
+#include "logd/writer/housekeeping.h"
+#include "schema/proof/fields.h"
+
+#define PIN_EVERY (2 * TIME_SECOND)
+#define TIDY_EVERY (5 * TIME_SECOND)
+#define HOUSEKEEP_EVERY (60 * TIME_SECOND)
+/* A session that has been quiet this long is counted, for so long at a time. */
+#define QUIET_TIME (60 * TIME_SECOND)
+#define TIDY_BUDGET (10 * TIME_MS)
+
+/* Frees `payload`. */
+static bool append(struct collector *collector, uint8_t kind, struct buf *payload, struct err *err)
+{
+	struct record record = {.kind = kind, .payload = buf_slice(payload)};
+	bool ok = writer_append(collector->writer, &record, err);
+
+	buf_free(payload);
+	return ok;
+}
+
+static bool log_unclean_stop(struct collector *collector, struct err *err)
+{
+	struct db *db = &writer_store(collector->writer)->db;
+	struct buf payload = {0};
+	uint64_t start = 0;
+	uint64_t stop = 0;
+
+	/* Only sealed records are indexed. */
+	if (!writer_seal(collector->writer, err) ||
+	    !index_last_mark(db, RECORD_START, INT64_MAX, &start, err) ||
+	    !index_last_mark(db, RECORD_STOP, INT64_MAX, &stop, err))
+		return false;
+	if (start <= stop)
+		return true;
+	collector_tell(collector,
+		       "the last collector did not stop cleanly; that is now in the log");
+	fields_put_count(&payload, "start", start);
+	return append(collector, RECORD_UNCLEAN_STOP, &payload, err);
+}
+
+static bool log_start(struct collector *collector, void *unused, struct err *err)
+{
+	struct buf payload = {0};
+
+	(void)unused;
+	if (!log_unclean_stop(collector, err))
+		return false;
+	fields_put(&payload, "version", SLICE(TRACEWAX_VERSION));
+	fields_put_count(&payload, "pid", (uint64_t)getpid());
+	buf_add(&payload, buf_slice(&collector->settings->summary));
+	return append(collector, RECORD_START, &payload, err);
+}
+
+static bool log_totals(struct collector *collector, uint8_t kind, struct err *err)
+{
+	struct buf payload = {0};
+
+	if (!refusals_log(collector, err))
+		return false;
+	fields_put_count(&payload, "accepted", collector->counts.accepted);
+	fields_put_count(&payload, "duplicates", collector->counts.duplicates);
+	fields_put_count(&payload, "refused", refusals_total(collector));
+	return append(collector, kind, &payload, err);
+}
+
+static bool log_heartbeat(struct collector *collector, void *unused, struct err *err)
+{
+	(void)unused;
+	return log_totals(collector, RECORD_HEARTBEAT, err);
+}
+
+static bool log_stop(struct collector *collector, void *unused, struct err *err)
+{
+	bool more = false;
+
+	(void)unused;
+	return log_totals(collector, RECORD_STOP, err) && writer_seal(collector->writer, err) &&
+	       writer_count_sessions(collector->writer, INT64_MAX, TIME_SECOND, &more, err);
+}
+
+static bool count_quiet_sessions(struct collector *collector, void *more, struct err *err)
+{
+	return writer_count_sessions(collector->writer, time_now() - QUIET_TIME, TIDY_BUDGET, more,
+				     err);
+}
+
+static bool is_due(const struct collector *collector, int64_t *next, int64_t every)
+{
+	bool due = collector->now >= *next;
+
+	if (due)
+		*next = collector->now + every;
+	return due;
+}
+
+static void pin(struct collector *collector)
+{
+	struct err err;
+
+	collector->pinned_size = collector->log_size;
+	if (writer_pin(collector->writer, &err))
+		return;
+	collector_tell(collector, "WARNING: %s", err.text);
+	collector->next_pin = collector->now + HOUSEKEEP_EVERY;
+}
+
+bool chores_start(struct collector *collector, struct err *err)
+{
+	collector->started = collector->refusals_since = time_now();
+	collector->next_heartbeat = collector->now + (int64_t)collector->settings->heartbeat;
+	collector->next_housekeeping = collector->now + HOUSEKEEP_EVERY;
+	if (transact(collector, log_start, NULL))
+		return true;
+	*err = collector->trouble;
+	return false;
+}
+
+void chores_run(struct collector *collector)
+{
+	bool more = false;
+	struct err err;
+
+	/* In trouble, a heartbeat is also how we learn that the log can be written again. */
+	if ((is_due(collector, &collector->next_heartbeat,
+		    (int64_t)collector->settings->heartbeat) ||
+	     collector->trouble.kind) &&
+	    transact(collector, log_heartbeat, NULL))
+		refusals_forget(collector);
+	if (collector->trouble.kind)
+		return;
+	if (is_due(collector, &collector->next_housekeeping, HOUSEKEEP_EVERY) &&
+	    !writer_housekeep(collector->writer, &err)) {
+		writer_abort(collector->writer);
+		collector_tell(collector, "WARNING: %s", err.text);
+	}
+	if (is_due(collector, &collector->next_tidy, TIDY_EVERY) &&
+	    transact(collector, count_quiet_sessions, &more) && more)
+		collector->next_tidy = collector->now;
+	if (collector->pinned_size != collector->log_size &&
+	    is_due(collector, &collector->next_pin, PIN_EVERY))
+		pin(collector);
+}
+
+bool chores_stop(struct collector *collector, struct err *err)
+{
+	if (transact(collector, log_stop, NULL))
+		return true;
+	*err = collector->trouble;
+	return err_wrap(err, "stopped without a stop record");
+}

@@ -1,0 +1,240 @@
+/*
+ * What the collector's own files share. One thread does everything: it reads what has arrived,
+ * commits it as one round, and answers. Whatever comes during that sync is the next round.
+ */
+#pragma once
+
+#include "logd/daemon/collector.h"
+#include "logd/ingest/ingest.h"
+#include "schema/adapters/otlp_request.h"
+#include "schema/base/timestamp.h"
+
+#define CONTAINER_OF(pointer, type, member) \
+	((type *)(void *)((uint8_t *)(pointer)-offsetof(type, member)))
+
+struct collector;
+
+/* Their names are stored in refusal records. */
+enum refusal {
+	REFUSAL_NONE,
+	REFUSAL_UNKNOWN_SENDER,
+	REFUSAL_TOO_LARGE,
+	REFUSAL_MALFORMED,
+	REFUSAL_UNSUPPORTED,
+	REFUSAL_TOO_FAST,
+	REFUSAL_CONNECTIONS,
+	REFUSAL_QUEUE_FULL,
+	REFUSAL_DISK_FULL,
+	REFUSAL_UNWRITABLE,
+	REFUSAL_STOPPING,
+	REFUSAL_STALLED,
+	REFUSAL_CUT_SHORT,
+	REFUSALS,
+};
+
+struct refusal_kind {
+	const char *name, *text;
+	unsigned http_status;
+	bool passing; /* the same request may work later */
+};
+
+extern const struct refusal_kind refusal_kinds[REFUSALS];
+
+/* What one sender is using. It lasts as long as the collector. */
+struct account {
+	struct sender sender; /* id 0 for all who have not shown who they are */
+	size_t held, peers;
+	int64_t paid_until; /* when its rate will have caught up with what it has sent */
+	struct job *first, *last;
+	struct {
+		uint64_t count, bytes;
+	} refused[REFUSALS]; /* and not yet logged */
+};
+
+struct otlp_post {
+	enum otlp_signal signal;
+	enum otlp_encoding encoding;
+};
+
+/* Input that is stored whole or not at all. Its owner keeps it until `done` is called. */
+struct job {
+	struct account *account;
+	const struct adapter *adapter;
+	struct buf body;
+	size_t messages;    /* if not 0, the body is so many, each after its length as a varint */
+	struct buf session; /* for records that name none; may be empty */
+	uint64_t retry_key;
+	uint8_t flags;
+	bool packed, wants_receipts;
+	const struct otlp_post *otlp; /* NULL unless the body must be such a request */
+	void (*done)(struct collector *collector, struct job *job);
+
+	enum refusal refusal;
+	struct buf detail; /* says more about the refusal; may be empty */
+	struct buf answer; /* a line of JSON, or one for each message */
+	struct ingest_counts counts;
+	LIST(uint64_t) filed; /* records to give receipts for */
+	struct job *next;
+};
+
+/* A connection of any kind. */
+struct peer {
+	int fd;
+	struct account *account;
+	size_t held;
+	int64_t waited_since; /* 0 unless we are waiting for it */
+	bool busy;	      /* in the middle of a request */
+	bool cut;	      /* shut down by us; its owner will find it ended */
+	struct peer *older, *newer;
+};
+
+struct watch {
+	int fd;
+	uint32_t events;
+	void (*ready)(struct collector *collector, struct watch *watch);
+};
+
+struct listener {
+	struct watch watch;
+	bool syslog;
+	const char *path;    /* of a Unix socket */
+	struct slice sender; /* whom that stands for; empty to ask the kernel */
+};
+
+struct collector {
+	const struct settings *settings;
+	struct writer *writer;
+	void (*tell)(const char *text);
+	int epoll;
+	int64_t now; /* monotonic */
+	struct watch signals;
+	LIST(struct listener *) listeners;
+	struct stream *streams;
+	struct http *http;
+	struct store *reader; /* for receipts; NULL until one is wanted */
+	bool stopping;
+	bool closing;	    /* the time for draining is over, and nothing more is queued */
+	struct err trouble; /* why the last transaction failed; ERR_NONE if it did not */
+	bool broken;	    /* and nothing more may be written */
+
+	struct account anonymous;
+	LIST(struct account *) accounts, waiting;
+	struct map account_by_id, account_by_token;
+	struct arena names;
+	size_t held, enrolled;
+	struct peer *oldest, *newest;
+	size_t peers;
+
+	uint64_t pinned_size;
+
+	int64_t started, refusals_since, next_heartbeat, next_pin, next_tidy, next_housekeeping;
+	struct ingest_counts counts;
+	uint64_t log_size, bytes, commits, refused[REFUSALS];
+};
+
+/* collector.c */
+PRINTF_LIKE(2, 3) void collector_tell(const struct collector *collector, const char *format, ...);
+/* Why events would be refused now, whoever sent them. */
+enum refusal collector_health(const struct collector *collector);
+/* Wait for these epoll events from now on; for none with 0. */
+void watch_set(struct collector *collector, struct watch *watch, uint32_t events);
+
+/* accounts.c. The first three give NULL, and say why, for one who may not write. */
+struct account *account_of_token(struct collector *collector, struct slice token,
+				 enum refusal *ret_refusal);
+struct account *account_of_name(struct collector *collector, struct slice name,
+				enum refusal *ret_refusal);
+/* One that the system vouches for, such as "uid:1000". It is added to the log if it is new. */
+struct account *account_of_peer(struct collector *collector, struct slice name,
+				enum refusal *ret_refusal);
+/* Whether a holder of `held` bytes may come to hold `wanted`. */
+bool account_has_room(const struct collector *collector, const struct account *account, size_t held,
+		      size_t wanted);
+void account_hold(struct collector *collector, struct account *account, size_t *held,
+		  size_t wanted);
+void account_charge(struct collector *collector, struct account *account, uint64_t records,
+		    uint64_t bytes);
+/* For work that neither records nor bytes measure. */
+void account_charge_time(struct collector *collector, struct account *account, int64_t time);
+/* How long it must wait for its rate's sake; 0 if it need not. */
+int64_t account_delay(const struct collector *collector, const struct account *account);
+void accounts_free(struct collector *collector);
+
+/* peers.c */
+/* If there are too many, the sender that has the most loses one. */
+void peer_add(struct collector *collector, struct peer *peer, int fd);
+/* False if the sender has too many. The peer must hold no bytes. */
+bool peer_assign(struct collector *collector, struct peer *peer, struct account *account);
+void peer_remove(struct collector *collector, struct peer *peer);
+void peers_cut_stalled(struct collector *collector);
+bool peers_busy(const struct collector *collector);
+
+/* refusals.c */
+void refusal_count(struct collector *collector, struct account *account, enum refusal refusal,
+		   uint64_t count, uint64_t bytes);
+/* Append a line of JSON. */
+void refusal_add_answer(struct buf *out, enum refusal refusal, struct slice detail);
+/* In a transaction: a record for each sender and cause. Forget them once that is committed. */
+MUST_USE bool refusals_log(struct collector *collector, struct err *err);
+void refusals_forget(struct collector *collector);
+uint64_t refusals_total(const struct collector *collector);
+
+/* rounds.c */
+void job_submit(struct collector *collector, struct job *job);
+/* Of several refusals the first stands. */
+PRINTF_LIKE(3, 4) void job_refuse(struct job *job, enum refusal refusal, const char *format, ...);
+/* Refuses the job if there is no such format. */
+void job_set_format(struct job *job, struct slice name);
+/* Free what it holds, and zero it. */
+void job_clear(struct job *job);
+/* Give each waiting sender a turn, commit, and finish those jobs. */
+void round_run(struct collector *collector);
+/* How long until there is a round to run; -1 if nobody is waiting. */
+int64_t round_delay(const struct collector *collector);
+/* Begin, work and commit. A failure is left in `trouble`. */
+bool transact(struct collector *collector, bool (*work)(struct collector *, void *, struct err *),
+	      void *context);
+enum refusal trouble_refusal(const struct collector *collector);
+
+/* intake.c */
+/* In a transaction. Refusing the job is not a failure. */
+MUST_USE bool intake_store(struct collector *collector, struct job *job, struct err *err);
+/* After the commit, or the refusal. */
+void intake_answer(struct collector *collector, struct job *job);
+uint64_t intake_retry_key(struct slice text);
+
+/* receipts.c */
+/* Add the member "receipts" to the object that the job's answer ends in. */
+MUST_USE bool receipts_add(struct collector *collector, struct job *job, struct err *err);
+
+/* chores.c */
+MUST_USE bool chores_start(struct collector *collector, struct err *err);
+/* Call it about once a second. */
+void chores_run(struct collector *collector);
+MUST_USE bool chores_stop(struct collector *collector, struct err *err);
+
+/* listen.c */
+
+MUST_USE bool listeners_open(struct collector *collector, struct err *err);
+/* Take up listening again where a lack of descriptors paused it. */
+void listeners_resume(struct collector *collector);
+void listeners_close(struct collector *collector);
+
+/* stream.c. Each of the first two takes over `fd`. */
+/* Without an account, the peer is told of the refusal. */
+void stream_open(struct collector *collector, int fd, struct account *account, enum refusal refusal,
+		 bool syslog);
+/* Read and drop what the peer still sends: closing now would destroy the answer it was given. */
+void stream_linger(struct collector *collector, int fd);
+void streams_close(struct collector *collector);
+
+/* http.c */
+MUST_USE bool http_open(struct collector *collector, struct err *err);
+/* Whether it has work that no descriptor will announce. */
+bool http_has_work(const struct collector *collector);
+void http_run(struct collector *collector);
+void http_stop_listening(struct collector *collector);
+void http_close(struct collector *collector);
+
+/* metrics.c */
+void metrics_add(const struct collector *collector, struct buf *out);

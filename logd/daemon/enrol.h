@@ -1,0 +1,24 @@
+/* Admitting senders, and revoking them. */
+#pragma once
+
+#include "logd/writer/writer.h"
+
+/* Senders whose names start so have no token: the system says who they are. */
+#define ENROL_UID "uid:"
+#define ENROL_SYSLOG "syslog:"
+
+/* Check the name, sandbox and environment. */
+MUST_USE bool enrol_check(const struct sender *sender, struct err *err);
+/*
+ * Add a checked sender, and commit. Its token, if it has one, is appended to `token` and is stored
+ * only as a hash. `*ret_shared` says whether a sender of another name has used its sandbox.
+ */
+MUST_USE bool enrol_add(struct writer *writer, struct sender *sender, struct buf *token,
+			bool *ret_shared, struct err *err);
+/* Revoke the sender, and commit. */
+MUST_USE bool enrol_revoke(struct writer *writer, struct slice name, struct err *err);
+/* The newest sender of that name, even if it is revoked; `id` is 0 if there is none. */
+MUST_USE bool enrol_find_latest(struct db *db, struct slice name, struct arena *arena,
+				struct sender *ret, struct err *err);
+/* "token", "uid", "address", or "built-in" for the commands that write by themselves. */
+const char *enrol_identity(const struct sender *sender);

@@ -1,0 +1,230 @@
+/* From a job's bytes to records, and from what became of them to its answer. */
+#include "logd/daemon/daemon.h"
+#include "logd/ingest/unpack.h"
+#include "schema/base/encoding.h"
+#include "schema/codec/json_write.h"
+#include "schema/codec/secrets.h"
+
+/* A body of tiny lines would otherwise hold everyone else up for many seconds. */
+#define RECORDS_MAX ((uint64_t)250000)
+#define RECEIPTS_MAX ((uint64_t)1000)
+#define FALLBACK_SESSION "unnamed"
+
+struct intake {
+	struct job *job;
+	struct buf unpacked, converted, masked;
+};
+
+uint64_t intake_retry_key(struct slice text)
+{
+	return text.len ? big_endian_get(hash_of(text).bytes, sizeof(uint64_t)) >> 2 | 1 : 0;
+}
+
+static bool unpack(struct intake *intake, uint64_t most, struct slice *body)
+{
+	struct unpacker *unpacker = unpack_new(*body);
+	struct slice piece = {0};
+	struct err err;
+	bool ok = unpacker || err_set(&err, ERR_INPUT, "the body is not in its Content-Encoding");
+
+	while (ok && intake->unpacked.len <= most &&
+	       (ok = unpack_next(unpacker, body, &piece, &err)) && piece.len)
+		buf_add(&intake->unpacked, piece);
+	*body = buf_slice(&intake->unpacked);
+	if (body->len > most)
+		job_refuse(intake->job, REFUSAL_TOO_LARGE,
+			   "unpacked, the request is over the limit of %" PRIu64 " bytes", most);
+	else if (!ok || !unpack_finish(unpacker, &err))
+		job_refuse(intake->job, REFUSAL_MALFORMED, "%s", err.text);
+	unpack_free(unpacker);
+	return !intake->job->refusal;
+}
+
+static bool decode_otlp(struct intake *intake, struct slice *body)
+{
+	const struct otlp_post *post = intake->job->otlp;
+	struct err err;
+
+	if (!otlp_request_check(*body, post->signal, post->encoding, &intake->converted, &err))
+		job_refuse(intake->job, REFUSAL_MALFORMED, "%s", err.text);
+	*body = buf_slice(&intake->converted);
+	return !intake->job->refusal;
+}
+
+/* A dry run of the framing and cutting that ingest will do. */
+struct census {
+	const struct adapter *adapter;
+	struct buf notes;
+	uint64_t records, most;
+};
+
+static void count_step(struct splitter *splitter, struct slice payload)
+{
+	(void)payload;
+	((struct census *)splitter->context)->records++;
+}
+
+static void count_piece(struct splitter *splitter, struct slice payload, struct slice session)
+{
+	(void)session;
+	count_step(splitter, payload);
+}
+
+static void pass_run_end(struct splitter *splitter)
+{
+	(void)splitter;
+}
+
+static bool count_frame(void *context, const struct frame *frame, struct err *err)
+{
+	struct census *census = context;
+	struct splitter splitter = {.take = count_piece,
+				    .begin_run = count_step,
+				    .take_step = count_step,
+				    .take_aside = count_step,
+				    .end_run = pass_run_end,
+				    .notes = &census->notes,
+				    .context = census};
+
+	if (!census->adapter->split || !census->adapter->split(frame->bytes, &splitter, err))
+		census->records++;
+	return census->records <= census->most;
+}
+
+static bool check_count(struct job *job, struct slice body)
+{
+	struct census census = {.adapter = job->adapter,
+				.most = job->wants_receipts ? RECEIPTS_MAX : RECORDS_MAX};
+	struct framer framer = {
+		.take = count_frame, .context = &census, .protobuf = job->adapter->takes_protobuf};
+	struct err ignored;
+	bool few = body.len < 2 * census.most ||
+		   (framer_feed(&framer, body, &ignored) && framer_finish(&framer, &ignored));
+
+	buf_free(&framer.unread);
+	buf_free(&census.notes);
+	if (!few)
+		job_refuse(job, REFUSAL_TOO_LARGE,
+			   "a request%s may hold at most %" PRIu64 " records",
+			   job->wants_receipts ? " for receipts" : "", census.most);
+	return few;
+}
+
+static uint8_t mask(void *context, struct slice *payload)
+{
+	struct intake *intake = context;
+
+	intake->masked.len = 0;
+	if (!secrets_mask_json(&intake->masked, *payload))
+		return 0;
+	*payload = buf_slice(&intake->masked);
+	return RECORD_MASKED;
+}
+
+static void note_filed(void *context, uint64_t seq)
+{
+	*LIST_PUSH(&((struct intake *)context)->job->filed) = seq;
+}
+
+static void add_counts(struct buf *out, const struct ingest_counts *counts)
+{
+	buf_add_byte(out, '{');
+	json_put_count(out, "accepted", counts->accepted);
+	json_put_count(out, "duplicates", counts->duplicates + counts->erased);
+	json_put_count(out, "unparsed", counts->unparsed);
+	if (counts->conflicts)
+		json_put_count(out, "conflicts", counts->conflicts);
+	buf_add_str(out, "}\n");
+}
+
+/* `line` is 0 for a body that has yet to be framed. */
+static bool store(struct collector *collector, struct intake *intake, struct slice bytes,
+		  uint64_t line, struct err *err)
+{
+	struct job *job = intake->job;
+	struct ingest ingest = {
+		.writer = collector->writer,
+		.sender = &job->account->sender,
+		.adapter = job->adapter,
+		.fallback_session =
+			job->session.len ? buf_slice(&job->session) : SLICE(FALLBACK_SESSION),
+		.flags = job->flags,
+		.rewrite = collector->settings->mask_secrets ? mask : NULL,
+		.filed = job->wants_receipts ? note_filed : NULL,
+		.context = intake,
+		.retry_key = job->retry_key,
+	};
+	bool ok = line ? ingest_record(&ingest, bytes, line, err) && ingest_flush(&ingest, err)
+		       : ingest_feed(&ingest, bytes, err) && ingest_finish(&ingest, err);
+
+	add_counts(&job->answer, &ingest.counts);
+	ingest_counts_add(&job->counts, &ingest.counts);
+	ingest_free(&ingest);
+	return ok;
+}
+
+static bool store_messages(struct collector *collector, struct intake *intake, struct slice rest,
+			   struct err *err)
+{
+	struct slice message;
+	uint64_t len = 0;
+
+	for (uint64_t line = 1; varint_take(&rest, &len) && slice_take(&rest, len, &message);
+	     line++)
+		if (!store(collector, intake, message, line, err))
+			return false;
+	return true;
+}
+
+bool intake_store(struct collector *collector, struct job *job, struct err *err)
+{
+	const struct ingest_counts *counts = &job->counts;
+	struct intake intake = {.job = job};
+	struct slice body = buf_slice(&job->body);
+	bool fit = (!job->packed || unpack(&intake, collector->settings->max_request, &body)) &&
+		   (!job->otlp || decode_otlp(&intake, &body)) &&
+		   (job->messages || check_count(job, body));
+	bool ok = !fit || (job->messages ? store_messages(collector, &intake, body, err)
+					 : store(collector, &intake, body, job->otlp ? 1 : 0, err));
+
+	account_charge(collector, job->account,
+		       MAX(counts->accepted + counts->duplicates + counts->erased, 1), body.len);
+	buf_free(&intake.unpacked);
+	buf_free(&intake.converted);
+	buf_free(&intake.masked);
+	return ok;
+}
+
+/* The records are safe either way, so a receipt that cannot be made is no refusal. */
+static void add_receipts(struct collector *collector, struct job *job)
+{
+	int64_t start = time_monotonic();
+	size_t open_end = job->answer.len -= strlen("}\n");
+	struct err err;
+
+	if (!receipts_add(collector, job, &err)) {
+		collector_tell(collector, "cannot make a receipt: %s", err.text);
+		job->answer.len = open_end;
+		json_put_string(&job->answer, "receipt_error",
+				SLICE("recorded, but the receipts cannot be made"));
+	}
+	buf_add_str(&job->answer, "}\n");
+	account_charge_time(collector, job->account, 2 * (time_monotonic() - start));
+}
+
+void intake_answer(struct collector *collector, struct job *job)
+{
+	size_t answers = MAX(job->messages, 1);
+
+	if (job->refusal) {
+		refusal_count(collector, job->account, job->refusal, answers, job->body.len);
+		job->answer.len = 0;
+		for (size_t i = 0; i < answers; i++)
+			refusal_add_answer(&job->answer, job->refusal, buf_slice(&job->detail));
+		return;
+	}
+	ingest_counts_add(&collector->counts, &job->counts);
+	collector->bytes += job->body.len;
+	if (job->wants_receipts)
+		add_receipts(collector, job);
+}

@@ -1,0 +1,36 @@
+/* How the collector runs: flags first, then DIR/config, then the defaults. */
+#pragma once
+
+#include "schema/base/arena.h"
+#include "schema/base/err.h"
+
+#define SETTINGS_FILE "config"
+
+struct setting_list {
+	LIST(const char *) values;
+};
+
+/* Start with settings_init. */
+struct settings {
+	const char *listen, *tls_cert, *tls_key; /* each may be NULL */
+	struct setting_list sockets, syslogs;
+	bool insecure, mask_secrets;
+	uint64_t socket_mode;
+	uint64_t max_request, max_queued, max_connections;
+	uint64_t sender_connections, sender_events, sender_bytes; /* the last two a second */
+	uint64_t timeout, heartbeat;				  /* nanoseconds */
+
+	uint32_t given;	    /* a bit for each setting */
+	struct buf summary; /* what was given, as fields for the start record */
+	struct arena arena;
+};
+
+void settings_init(struct settings *settings);
+MUST_USE bool settings_set(struct settings *settings, struct slice name, struct slice value,
+			   struct err *err);
+/* Take from DIR/config what has not been set, add the default ways in, and check the whole. */
+MUST_USE bool settings_finish(struct settings *settings, const char *dir, struct err *err);
+void settings_free(struct settings *settings);
+
+/* Part "[SENDER=]PATH". The sender may be empty. */
+const char *settings_socket_path(const char *value, struct slice *ret_sender);

@@ -1,0 +1,25 @@
+/* Starting libmicrohttpd on an address, with or without TLS. */
+#pragma once
+
+#include <microhttpd.h>
+
+#include "schema/base/buf.h"
+#include "schema/base/err.h"
+
+struct web_plan {
+	const char *address;		/* HOST:PORT */
+	const char *tls_cert, *tls_key; /* PEM files; both or neither */
+	bool insecure;			/* may listen off loopback without TLS */
+	unsigned flags;			/* MHD_USE_... */
+	MHD_AccessHandlerCallback handler;
+	void *context;
+	const struct MHD_OptionItem *options; /* ends in MHD_OPTION_END */
+};
+
+/* Appends the URL that it serves to `url`. End it with MHD_stop_daemon. */
+MUST_USE bool web_start(const struct web_plan *plan, struct MHD_Daemon **ret, struct buf *url,
+			struct err *err);
+/* Empty if the request has none of that name. */
+struct slice web_header(struct MHD_Connection *connection, const char *name);
+/* What follows "Authorization: Bearer", or nothing. */
+struct slice web_bearer_token(struct MHD_Connection *connection);

@@ -1,0 +1,130 @@
+"""Runs a real collector on loopback, and talks to it as senders do."""
+import http.client
+import json
+import re
+import signal
+import socket
+import subprocess
+
+from harness import BUILD, lines, wait_for
+
+ACCEPTED = {"accepted": 1, "duplicates": 0, "unparsed": 0}
+DUPLICATE = {"accepted": 0, "duplicates": 1, "unparsed": 0}
+
+
+class Answer:
+    def __init__(self, response):
+        self.status = response.status
+        self.headers = response.headers
+        self.body = response.read()
+
+    @property
+    def json(self):
+        return json.loads(self.body)
+
+
+class Line:
+    """A connection to the Unix socket."""
+
+    def __init__(self, path):
+        self.socket = socket.socket(socket.AF_UNIX)
+        self.socket.settimeout(60)
+        try:
+            self.socket.connect(str(path))
+        except OSError:
+            self.socket.close()
+            raise
+        self.answers = self.socket.makefile("rb")
+
+    def read(self):
+        """The next answer, or None once the collector has closed."""
+        line = self.answers.readline()
+        return json.loads(line) if line.endswith(b"\n") else None
+
+    def send(self, *events):
+        self.socket.sendall(lines(*events))
+        return [self.read() for _ in events]
+
+    def request(self, body, **header):
+        self.socket.sendall(b"@" + lines({"bytes": len(body), **header}) + body)
+        return self.read()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.answers.close()
+        self.socket.close()
+
+
+class Collector:
+    """`with Collector(tw) as collector` insists on a clean stop, unless it was killed."""
+
+    def __init__(self, tw, *args, listen="127.0.0.1:0", wrapper=(), env=None):
+        self.tw = tw
+        self.path = tw.log / "collector.sock"
+        self.messages = tw.dir / "serve.err"
+        with self.messages.open("wb") as messages:
+            self.process = subprocess.Popen(
+                [*wrapper, BUILD / "tracewax", "serve", *(["--listen", listen] if listen else []),
+                 *map(str, args)], stderr=messages, cwd=tw.dir, env={**tw.env, **(env or {})})
+        wait_for(lambda: "ready\n" in self.said or self.process.poll() is not None, "the collector")
+        assert "ready\n" in self.said, self.said
+        self.ports = {scheme: int(port)
+                      for scheme, port in re.findall(r"on (\w+)://\S+:(\d+)", self.said)}
+        self.url = "".join(re.findall(r"https?://\S+", self.said)[:1])
+
+    @property
+    def said(self):
+        return self.messages.read_text()
+
+    def connect(self):
+        return http.client.HTTPConnection("127.0.0.1", self.ports["http"], timeout=60)
+
+    def ask(self, method, path, body=None, headers=None):
+        connection = self.connect()
+        try:
+            connection.request(method, path, body, headers or {})
+            return Answer(connection.getresponse())
+        finally:
+            connection.close()
+
+    def post(self, token, body, path="/v1/events", **headers):
+        headers = {name.replace("_", "-"): value for name, value in headers.items()}
+        return self.ask("POST", path, body, {"Authorization": f"Bearer {token}", **headers})
+
+    def metric(self, name):
+        text = self.ask("GET", "/metrics").body.decode()
+        return int(re.search(rf"^tracewax_{re.escape(name)} (\d+)$", text, re.M)[1])
+
+    def refused(self, cause):
+        return self.metric(f'refused_total{{cause="{cause}"}}')
+
+    def line(self):
+        return Line(self.path)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        assert self.process.wait(60) == 0, self.said
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *_):
+        try:
+            if not failure and self.process.returncode is None:
+                self.stop()
+        finally:
+            self.kill()
+
+
+def add_sender(tw, name="agent", *args):
+    return tw("sender", "add", name, *args).out.strip()
+
+
+def ids(tw, session):
+    return [step["id"] for step in tw.steps(session)]

@@ -1,0 +1,102 @@
+#include "logd/client/wire.h"
+#include "logd/daemon/collector.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/writing.h"
+
+static void tell(const char *text)
+{
+	say("%s", text);
+}
+
+static bool read_flags(const struct call *call, struct settings *settings, struct err *err)
+{
+	for (size_t i = 0; i < call->given.len; i++) {
+		const struct given *given = &call->given.items[i];
+
+		if (strcmp(given->option->name, "log") != 0 &&
+		    !settings_set(settings, slice_str(given->option->name),
+				  slice_str(given->value ? given->value : "yes"), err))
+			return false;
+	}
+	return true;
+}
+
+static enum status run(struct call *call)
+{
+	struct writer *writer = NULL;
+	struct settings settings;
+	struct err err;
+
+	settings_init(&settings);
+	bool ok = read_flags(call, &settings, &err) &&
+		  settings_finish(&settings, call->log, &err) &&
+		  writing_open(call, true, &writer, &err) &&
+		  collector_serve(writer, &settings, tell, &err);
+
+	writing_close(writer);
+	settings_free(&settings);
+	return ok ? STATUS_DONE : fail(&err);
+}
+
+const struct command command_serve = {
+	.name = "serve",
+	.group = GROUP_RECORD,
+	.summary = "Run the collector, which sandboxes can write to and never read",
+	.description = "Takes events on a Unix socket, over HTTP (OTLP too) and as syslog, and\n"
+		       "acknowledges each once it is durable and signed. With no way in given, it\n"
+		       "listens on " WIRE_DEFAULT_ADDRESS " and DIR/" WIRE_SOCKET_NAME
+		       ". SIGTERM drains and stops it.\n"
+		       "Every option can also be a line of DIR/config, as `max-request = 8M` or\n"
+		       "`mask-secrets = yes`.",
+	.examples = "tracewax serve\n"
+		    "tracewax serve --socket box1=/run/box1/log.sock --socket-mode 666\n"
+		    "tracewax serve --listen 0.0.0.0:4318 --tls-cert cert.pem --tls-key key.pem",
+	.options =
+		(const struct option[]){
+			{.name = "listen",
+			 .value = "HOST:PORT",
+			 .help = "For HTTP; port 0 takes any that is free"},
+			{.name = "socket",
+			 .value = "[NAME=]PATH",
+			 .repeats = true,
+			 .help = "For that sender, or else for the peer's user id"},
+			{.name = "socket-mode",
+			 .value = "MODE",
+			 .help = "Permissions of sockets (600)"},
+			{.name = "syslog",
+			 .value = "ADDR",
+			 .repeats = true,
+			 .help = "[tcp://|udp://]HOST:PORT; senders are unproven"},
+			{.name = "tls-cert",
+			 .value = "FILE",
+			 .help = "Serve HTTPS with this PEM certificate"},
+			{.name = "tls-key", .value = "FILE", .help = "And this key"},
+			{.name = "insecure", .help = "Leave loopback without TLS"},
+			{.name = "mask-secrets",
+			 .help = "Replace secrets before hashing, and mark the record"},
+			{.name = "max-request",
+			 .value = "SIZE",
+			 .help = "Of a request or line, also unpacked (32M)"},
+			{.name = "max-queued",
+			 .value = "SIZE",
+			 .help = "Held for all senders together (96M)"},
+			{.name = "max-connections",
+			 .value = "N",
+			 .help = "Of all senders together (1024)"},
+			{.name = "sender-connections", .value = "N", .help = "Of one sender (256)"},
+			{.name = "sender-events",
+			 .value = "N",
+			 .help = "Records a second from one sender (1000000)"},
+			{.name = "sender-bytes",
+			 .value = "SIZE",
+			 .help = "Bytes a second from one sender (512M)"},
+			{.name = "timeout",
+			 .value = "TIME",
+			 .help = "For a request to arrive (30s)"},
+			{.name = "heartbeat",
+			 .value = "TIME",
+			 .help = "Between heartbeat and refusal records (60s)"},
+			{0},
+		},
+	.run = run,
+};
