@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "logd/ingest/chunks.h"
 #include "logd/ingest/n8n_database.h"
 #include "schema/base/file.h"
 #include "schema/proof/fields.h"
@@ -142,9 +143,8 @@ static bool feed_start(struct input *input, struct err *err)
 	return ok;
 }
 
-bool input_feed(struct input *input, struct slice bytes, struct err *err)
+static bool feed_hashed(struct input *input, struct slice bytes, struct err *err)
 {
-	hasher_add(&input->digest, bytes);
 	input->file.bytes += bytes.len;
 	input->import->progress(input->import->context, input->path, input->file.bytes,
 				input->size);
@@ -152,6 +152,12 @@ bool input_feed(struct input *input, struct slice bytes, struct err *err)
 		return input->kind != INPUT_STREAM || feed_stream(input, bytes, err);
 	buf_add(&input->start, bytes);
 	return may_be_magic(buf_slice(&input->start)) || feed_start(input, err);
+}
+
+bool input_feed(struct input *input, struct slice bytes, struct err *err)
+{
+	hasher_add(&input->digest, bytes);
+	return feed_hashed(input, bytes, err);
 }
 
 bool input_pause(struct input *input, struct err *err)
@@ -247,24 +253,24 @@ static void gather(struct input *input, struct slice bytes, int *copy)
 
 static bool read_to_end(struct input *input, int fd, int *copy, struct err *err)
 {
-	uint8_t *chunk = mem_resize(NULL, INPUT_READ_SIZE, 1);
+	struct chunks chunks = {.fd = fd, .size = input->size};
+	struct slice chunk;
 	bool ok = true;
 
 	while (ok && !input->fault.kind && (input->size || (ok = wait_for_pipe(input, fd, err))) &&
 	       !import_stopping(input->import)) {
-		ssize_t got = read(fd, chunk, INPUT_READ_SIZE);
-
-		if (got == 0)
-			break;
-		if (got < 0 && errno != EINTR)
-			err_fill_errno(&input->fault, "cannot read it");
-		if (got < 0)
+		if (!chunks_next(&chunks, &input->digest, &chunk)) {
+			if (errno != EINTR)
+				err_fill_errno(&input->fault, "cannot read it");
 			continue;
-		ok = input_feed(input, slice_of(chunk, (size_t)got), err);
+		}
+		if (!chunk.len)
+			break;
+		ok = feed_hashed(input, chunk, err);
 		if (input->kind == INPUT_ZIP && !input->size)
-			gather(input, slice_of(chunk, (size_t)got), copy);
+			gather(input, chunk, copy);
 	}
-	free(chunk);
+	chunks_free(&chunks);
 	return ok;
 }
 

@@ -5,8 +5,16 @@
 
 #define CACHE_BYTES (48 * MIB)
 
+static void drop_findings(struct stored_block *stored)
+{
+	if (stored->findings)
+		stored->study->free(stored->findings);
+	stored->findings = NULL;
+}
+
 void stored_block_free(struct stored_block *stored)
 {
+	drop_findings(stored);
 	block_free(&stored->block);
 	buf_free(&stored->frontier);
 	buf_free(&stored->checkpoint);
@@ -20,19 +28,19 @@ void stored_block_hash(struct stored_block *stored)
 	stored->hashed = true;
 }
 
-static bool unpack(struct store *store, struct slice frame, uint64_t size, struct buf *out,
+static bool unpack(ZSTD_DCtx **unpacker, struct slice frame, uint64_t size, struct buf *out,
 		   struct err *err)
 {
 	if (size > BLOCK_BODY_MAX)
 		return err_set(err, ERR_DAMAGED, "it claims to be larger than any block");
 	if (ZSTD_findFrameCompressedSize(frame.ptr, frame.len) != frame.len)
 		return err_set(err, ERR_DAMAGED, "its body is not exactly one zstd frame");
-	if (!store->unpacker)
-		store->unpacker = ZSTD_createDCtx();
-	if (!store->unpacker)
+	if (!*unpacker)
+		*unpacker = ZSTD_createDCtx();
+	if (!*unpacker)
 		return err_set(err, ERR_SYSTEM, "out of memory");
-	size_t got = ZSTD_decompressDCtx(store->unpacker, buf_reserve(out, size), size, frame.ptr,
-					 frame.len);
+	size_t got =
+		ZSTD_decompressDCtx(*unpacker, buf_reserve(out, size), size, frame.ptr, frame.len);
 
 	if (got != size)
 		return err_set(err, ERR_DAMAGED, "it does not decompress (%s)",
@@ -41,8 +49,18 @@ static bool unpack(struct store *store, struct slice frame, uint64_t size, struc
 	return true;
 }
 
-static bool decode_row(struct store *store, struct query *row, struct stored_block *out,
-		       struct err *err)
+bool stored_block_unpack(struct stored_block *stored, const struct packed_body *packed,
+			 ZSTD_DCtx **unpacker, struct err *err)
+{
+	struct block *block = &stored->block;
+
+	return (unpack(unpacker, packed->frame, packed->size, &block->body, err) &&
+		block_decode(block, buf_slice(&block->body), packed->count, err)) ||
+	       err_wrap(err, "the block is unreadable");
+}
+
+static bool take_row(struct query *row, struct stored_block *out, struct packed_body *ret,
+		     struct err *err)
 {
 	struct block *block = &out->block;
 	struct slice seed = column_blob(row, 3);
@@ -51,31 +69,41 @@ static bool decode_row(struct store *store, struct query *row, struct stored_blo
 	block_reset(block, column_int(row, 0));
 	block->seeded = seed.ptr != NULL;
 	if (!hash_from(column_blob(row, 2), &block->prev) || (seed.ptr && seed.len != SEED_SIZE))
-		return err_set(err, ERR_DAMAGED, "its chain hash or seed has the wrong size");
+		return err_set(
+			err, ERR_DAMAGED,
+			"the block is unreadable: its chain hash or seed has the wrong size");
 	if (seed.ptr)
 		memcpy(block->seed, seed.ptr, SEED_SIZE);
 	buf_set(&out->frontier, slice_head(column_blob(row, 4), TREE_LEVELS * HASH_SIZE));
 	buf_set(&out->checkpoint, slice_head(column_blob(row, 5), NOTE_SIZE_MAX + 1));
 	out->stored_size = frame.len;
-	return unpack(store, frame, column_int(row, 6), &block->body, err) &&
-	       block_decode(block, buf_slice(&block->body), column_int(row, 1), err);
+	*ret = (struct packed_body){frame, column_int(row, 6), column_int(row, 1)};
+	return true;
+}
+
+bool stored_block_select(struct store *store, uint64_t seq, struct query *ret_query,
+			 struct stored_block *out, struct packed_body *ret, struct err *err)
+{
+	*ret_query = db_query(
+		&store->db, "SELECT first, count, prev, seed, frontier, checkpoint, size, body "
+			    "FROM blocks WHERE first BETWEEN 0 AND ? ORDER BY first DESC LIMIT 1");
+	drop_findings(out);
+	out->hashed = false;
+	out->proof = PROOF_UNCHECKED;
+	out->last_used = 0;
+	query_int(ret_query, seq);
+	if (!query_row(ret_query) || column_int(ret_query, 0) > seq ||
+	    seq - column_int(ret_query, 0) >= column_int(ret_query, 1))
+		return err_set(err, ERR_DAMAGED, "the records are missing from the log");
+	return take_row(ret_query, out, ret, err);
 }
 
 bool stored_block_read(struct store *store, uint64_t seq, struct stored_block *out, struct err *err)
 {
-	struct query query = db_query(
-		&store->db, "SELECT first, count, prev, seed, frontier, checkpoint, size, body "
-			    "FROM blocks WHERE first BETWEEN 0 AND ? ORDER BY first DESC LIMIT 1");
-
-	out->hashed = false;
-	out->proof = PROOF_UNCHECKED;
-	out->last_used = 0;
-	query_int(&query, seq);
-	bool found = query_row(&query) && column_int(&query, 0) <= seq &&
-		     seq - column_int(&query, 0) < column_int(&query, 1);
-	bool ok = found ? decode_row(store, &query, out, err) ||
-				  err_wrap(err, "the block is unreadable")
-			: err_set(err, ERR_DAMAGED, "the records are missing from the log");
+	struct packed_body packed;
+	struct query query;
+	bool ok = stored_block_select(store, seq, &query, out, &packed, err) &&
+		  stored_block_unpack(out, &packed, &store->unpacker, err);
 
 	return query_finish(&query, err) && ok;
 }
@@ -129,7 +157,8 @@ static bool fetch(struct store *store, uint64_t seq, struct stored_block **ret, 
 	}
 	if (!*ret) {
 		*ret = make_room(store);
-		if (!stored_block_read(store, seq, *ret, err))
+		if (!(store->ahead && ahead_take(store, seq, *ret)) &&
+		    !stored_block_read(store, seq, *ret, err))
 			return false;
 	}
 	(*ret)->last_used = ++store->clock;

@@ -21,6 +21,12 @@ enum block_proof {
 	PROOF_IN_HEAD, /* by the head checkpoint */
 };
 
+/* Work on each block that can be done on another thread. */
+struct study {
+	void *(*make)(const struct block *block);
+	void (*free)(void *findings);
+};
+
 struct stored_block {
 	struct block block;
 	struct buf frontier, checkpoint; /* empty for the tail */
@@ -29,6 +35,8 @@ struct stored_block {
 	struct span span; /* once hashed */
 	enum block_proof proof;
 	uint64_t last_used; /* 0 while it holds nothing */
+	const struct study *study;
+	void *findings; /* of that study, if the block was read ahead */
 };
 
 /* Read the fields freely; only the store and the writer change them. */
@@ -51,6 +59,7 @@ struct store {
 	unsigned snapshots;
 	struct stored_block cache[STORE_CACHED_BLOCKS], spare;
 	struct ZSTD_DCtx_s *unpacker;
+	struct ahead *ahead;
 };
 
 bool store_exists(const char *dir);
@@ -93,6 +102,12 @@ MUST_USE bool store_record(struct store *store, uint64_t seq, const struct recor
 /* Where the block after the one that holds `seq` starts, even if that one is damaged. */
 MUST_USE bool store_next_block(struct store *store, uint64_t seq, uint64_t *ret, struct err *err);
 void store_forget_blocks(struct store *store);
+/*
+ * Say that blocks will be asked for in rising order, so that all cores can prepare them. It lasts
+ * until it is stopped or the snapshot ends. `study` may be NULL.
+ */
+void store_read_ahead(struct store *store, const struct study *study);
+void store_stop_reading_ahead(struct store *store);
 
 /* The tree's hashes, for making proofs. They are not checked: check the proof. */
 struct tree_source store_tree(struct store *store);

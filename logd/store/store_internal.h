@@ -6,6 +6,21 @@
 /* Read and decode the sealed block that holds `seq`. */
 MUST_USE bool stored_block_read(struct store *store, uint64_t seq, struct stored_block *out,
 				struct err *err);
+/* Its two halves. `frame` lies in the query's row; finish that whatever the result. */
+struct packed_body {
+	struct slice frame;
+	uint64_t size, count;
+};
+
+MUST_USE bool stored_block_select(struct store *store, uint64_t seq, struct query *ret_query,
+				  struct stored_block *out, struct packed_body *ret,
+				  struct err *err);
+/* Any thread may call it, with an unpacker of its own that starts as NULL. */
+MUST_USE bool stored_block_unpack(struct stored_block *stored, const struct packed_body *packed,
+				  struct ZSTD_DCtx_s **unpacker, struct err *err);
+/* Swap in the block that holds `seq`, if it has been read ahead. */
+bool ahead_take(struct store *store, uint64_t seq, struct stored_block *out);
+
 void stored_block_hash(struct stored_block *stored);
 void stored_block_free(struct stored_block *stored);
 /* The tail or the cached block that holds `seq`, or NULL. */

@@ -10,9 +10,11 @@
 /* 0 for a record that has neither an id nor a line, and so is never a repeat. */
 static uint64_t key_of(uint64_t sender, struct slice id, uint64_t line)
 {
-	const uint64_t parts[] = {sender, id.len ? map_hash(id) : 0, id.len ? 0 : line};
+	const uint64_t place[] = {sender, line};
 
-	return id.len || line ? map_hash(slice_of(parts, sizeof(parts))) | 1 : 0;
+	if (id.len)
+		return (map_hash(id) + 2 * sender) | 1;
+	return line ? (map_hash(slice_of(place, sizeof(place))) << 1) + 2 : 0;
 }
 
 /* For each further record under the same key. */

@@ -28,7 +28,11 @@ static struct member *member_at(const struct roster *roster, uint64_t place)
 
 struct member *roster_by_name(struct roster *roster, struct slice sandbox, struct slice name)
 {
-	return member_at(roster, map_get(&roster->by_name, name_key(roster, sandbox, name)));
+	struct slice key = name_key(roster, sandbox, name);
+
+	if (!roster->latest || !slice_equal(roster->latest->key, key))
+		roster->latest = member_at(roster, map_get(&roster->by_name, key));
+	return roster->latest;
 }
 
 struct member *roster_by_id(const struct roster *roster, uint64_t id)
@@ -38,6 +42,7 @@ struct member *roster_by_id(const struct roster *roster, uint64_t id)
 
 static void enlist(struct roster *roster, struct member *member)
 {
+	roster->latest = NULL;
 	*LIST_PUSH(&roster->members) = member;
 	*map_put(&roster->by_id, map_key(&member->id)) = roster->members.len;
 	if (member->key.len)
@@ -112,6 +117,7 @@ bool roster_trim(struct roster *roster, uint64_t keep_from, struct err *err)
 	map_free(&roster->by_name);
 	map_free(&roster->by_id);
 	roster->members.len = roster->bytes = 0;
+	roster->latest = NULL;
 	for (size_t i = 0; i < count; i++) {
 		struct member *member = roster->members.items[i];
 

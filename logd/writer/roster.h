@@ -22,6 +22,7 @@ struct member {
 struct roster {
 	LIST(struct member *) members;
 	struct map by_name, by_id;
+	struct member *latest; /* each arrival is looked up twice in a row */
 	size_t bytes, trimmed_bytes;
 	struct buf key;
 	struct db spill;

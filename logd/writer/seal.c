@@ -5,8 +5,10 @@
 
 #define COMPRESSION_LEVEL 3
 
-void packing_run(struct packing *packing)
+static void compress(void *context)
 {
+	struct packing *packing = context;
+
 	packing->body.len = 0;
 	block_encode(&packing->block, 0, &packing->body);
 	size_t room = ZSTD_compressBound(packing->body.len);
@@ -19,13 +21,19 @@ void packing_run(struct packing *packing)
 			: ZSTD_compressCCtx(packing->compressor, buf_reserve(&packing->frame, room),
 					    room, packing->body.ptr, packing->body.len,
 					    COMPRESSION_LEVEL);
+}
+
+static void digest(void *context)
+{
+	struct packing *packing = context;
+
 	digest_block(&packing->digest, &packing->block);
 }
 
-static void *pack_in_thread(void *packing)
+void packing_run(struct packing *packing)
 {
-	packing_run(packing);
-	return NULL;
+	compress(packing);
+	digest(packing);
 }
 
 void packing_free(struct packing *packing)
@@ -56,10 +64,12 @@ bool seal_start(struct writer *writer, struct err *err)
 	block_reset(&writer->open, packing->span.end);
 	span_start(&writer->open_span, packing->span.end);
 	packing->pending = true;
-	packing->threaded = packing->block.body.len > 64 * KIB &&
-			    pthread_create(&packing->thread, NULL, pack_in_thread, packing) == 0;
-	if (!packing->threaded)
+	if (packing->block.body.len > 64 * KIB) {
+		task_start(&packing->compressing, compress, packing);
+		task_start(&packing->digesting, digest, packing);
+	} else {
 		packing_run(packing);
+	}
 	return true;
 }
 
@@ -67,9 +77,9 @@ void seal_cancel(struct writer *writer)
 {
 	struct packing *packing = &writer->packing;
 
-	if (packing->threaded)
-		pthread_join(packing->thread, NULL);
-	packing->pending = packing->threaded = false;
+	task_wait(&packing->compressing);
+	task_wait(&packing->digesting);
+	packing->pending = false;
 }
 
 struct node_sink {

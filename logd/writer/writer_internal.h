@@ -8,16 +8,17 @@
 #include "logd/writer/roster.h"
 #include "logd/writer/tombstones.h"
 #include "logd/writer/writer.h"
+#include "schema/base/task.h"
 
 /* Larger blocks compress better, but damage is placed and sessions are read a block at a time. */
 #define BLOCK_TARGET_BYTES (2 * MIB)
 #define BLOCK_ROOM (BLOCK_TARGET_BYTES + 64 * KIB)
 #define BLOCK_TARGET_RECORDS ((size_t)8192)
 
-/* A full block, which another thread compresses while the next one fills. */
+/* A full block, which other threads compress and digest while the next one fills. */
 struct packing {
-	bool pending, threaded;
-	pthread_t thread;
+	bool pending;
+	struct task compressing, digesting;
 	struct block block;
 	struct span span;
 	struct buf checkpoint, body, frame;
@@ -51,6 +52,7 @@ struct writer {
 	uint64_t committed;
 	struct buf head, scratch;
 	struct roster roster;
+
 	struct tombstones tombstones;
 };
 

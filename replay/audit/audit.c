@@ -14,15 +14,34 @@ struct audit {
 	void *context;
 };
 
+static void *make_digest(const struct block *block)
+{
+	struct digest *digest = mem_zeroed(1, sizeof(*digest));
+
+	digest_block(digest, block);
+	return digest;
+}
+
+static void free_digest(void *digest)
+{
+	digest_free(digest);
+	free(digest);
+}
+
+static const struct study digesting = {make_digest, free_digest};
+
 static bool rebuild_block(void *context, const struct verify_step *step, struct err *err)
 {
 	struct audit *audit = context;
 	uint64_t gap = 0;
 
 	if (step->authentic && !step->is_tail) {
-		digest_block(&audit->digest, &step->stored->block);
-		if (!index_add_block(&audit->store->db, &step->stored->block, &audit->digest, &gap,
-				     err))
+		const struct digest *ready = step->stored->findings;
+
+		if (!ready)
+			digest_block(&audit->digest, &step->stored->block);
+		if (!index_add_block(&audit->store->db, &step->stored->block,
+				     ready ? ready : &audit->digest, &gap, err))
 			return false;
 	}
 	if (gap && !audit->report->damaged.len)
@@ -71,10 +90,14 @@ static bool mark_doubtful(struct audit *audit, struct err *err)
 	return ok;
 }
 
-#define DIFFERENT(key, table) \
-	"SELECT " key " AS id FROM (SELECT * FROM main." table " EXCEPT SELECT * FROM temp." table \
-	") UNION SELECT " key " FROM (SELECT * FROM temp." table \
-	" EXCEPT SELECT * FROM main." table ")"
+/* Put in order, the two sides are merged as they are read, and neither is copied. */
+#define ONLY_IN(one, other, table, order) \
+	"(SELECT * FROM " one "." table " EXCEPT SELECT * FROM " other "." table \
+	" ORDER BY " order " LIMIT -1)"
+#define DIFFERENT(key, table, order) \
+	"SELECT " key " AS id FROM " ONLY_IN("main", "temp", table, \
+					     order) " UNION SELECT " key \
+						    " FROM " ONLY_IN("temp", "main", table, order)
 
 static bool compare(struct audit *audit, const char *sql, const char *what, struct err *err)
 {
@@ -113,12 +136,13 @@ static bool check_index(struct audit *audit, struct err *err)
 	       (versions == 1 || err_set(err, ERR_DAMAGED, "the index has two versions")) &&
 	       recount_sessions(audit->store, err) && mark_doubtful(audit, err) &&
 	       compare(audit,
-		       DIFFERENT("id", "sessions") " UNION SELECT * FROM (" DIFFERENT(
-			       "session", "session_blocks") ") EXCEPT SELECT id FROM temp.doubtful",
+		       DIFFERENT("id", "sessions", "1") " UNION SELECT * FROM (" DIFFERENT(
+			       "session", "session_blocks",
+			       "1, 2") ") EXCEPT SELECT id FROM temp.doubtful",
 		       "sessions", err) &&
-	       compare(audit, DIFFERENT("seq", "marks"), "the log's own records", err) &&
+	       compare(audit, DIFFERENT("seq", "marks", "1, 2"), "the log's own records", err) &&
 	       (audit->report->damaged.len ||
-		compare(audit, DIFFERENT("id", "senders"), "senders", err));
+		compare(audit, DIFFERENT("id", "senders", "1"), "senders", err));
 }
 
 static bool already_said(const struct report *report, const char *text)
@@ -135,7 +159,10 @@ static bool audit_store(struct audit *audit, const struct anchors *anchors, stru
 	struct report *report = audit->report;
 	bool current = index_is_current(&store->db);
 
+	store_read_ahead(store, &digesting);
+	/* Nothing here looks a session up by name; SQLite checks that index against its table. */
 	if (!index_create(&store->db, true, err) ||
+	    !db_exec(&store->db, "DROP INDEX temp.sessions_by_name", err) ||
 	    !verify_store(store, anchors, rebuild_block, audit, report, err))
 		return false;
 	if (!current)

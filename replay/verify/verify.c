@@ -346,12 +346,15 @@ bool verify_store(struct store *store, const struct anchors *anchors, verify_ste
 	check_identity(&walk);
 	report->records = store->head.size ? store->head.size : block_end(&store->tail.block);
 	orders_start(&walk.orders, &store->genesis, store->trust.genesis, report);
+	if (!store->ahead)
+		store_read_ahead(store, NULL);
 	for (uint64_t seq = 0; ok && seq < report->records;) {
 		struct verify_step step = {.first = seq, .total = report->records};
 
 		ok = check_next(&walk, &step, err) && (!on_step || on_step(context, &step, err));
 		seq = step.end;
 	}
+	store_stop_reading_ahead(store);
 	ok = ok && sweep_records(store, &walk.orders.expired, false, check_expired, &walk, err);
 	if (ok) {
 		check_head(&walk);

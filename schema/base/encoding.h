@@ -13,6 +13,7 @@ void hex_add(struct buf *out, struct slice bytes);
 /* Both move `size` bytes, most significant first. put gives the address after them. */
 static inline uint8_t *big_endian_put(uint8_t *out, uint64_t value, size_t size)
 {
+#pragma GCC unroll 8
 	for (size_t i = 0; i < size; i++)
 		out[i] = (uint8_t)(value >> (8 * (size - 1 - i)));
 	return out + size;

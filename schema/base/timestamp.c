@@ -26,7 +26,7 @@ static bool starts_with_digit(struct slice in)
 	return in.len && in.ptr[0] >= '0' && in.ptr[0] <= '9';
 }
 
-static bool take_one_of(struct slice *in, const char *choices)
+static inline bool take_one_of(struct slice *in, const char *choices)
 {
 	for (; in->len && *choices; choices++) {
 		if (in->ptr[0] == (uint8_t)*choices) {
@@ -37,16 +37,20 @@ static bool take_one_of(struct slice *in, const char *choices)
 	return false;
 }
 
-static bool take_digits(struct slice *in, size_t count, int64_t most, int64_t *ret)
+static inline bool take_digits(struct slice *in, size_t count, int64_t most, int64_t *ret)
 {
-	*ret = 0;
+	struct slice digits;
+	int64_t value = 0;
+
+	if (!slice_take(in, count, &digits))
+		return false;
 	for (size_t i = 0; i < count; i++) {
-		if (!starts_with_digit(*in))
+		if (digits.ptr[i] < '0' || digits.ptr[i] > '9')
 			return false;
-		*ret = *ret * 10 + (in->ptr[0] - '0');
-		*in = slice_from(*in, 1);
+		value = value * 10 + (digits.ptr[i] - '0');
 	}
-	return *ret <= most;
+	*ret = value;
+	return value <= most;
 }
 
 /* Decimals as a share of `unit`. */

@@ -42,7 +42,13 @@ static struct slice between_quotes(struct json string)
 
 static bool has_escapes(struct json string)
 {
-	return memchr(string.ptr, '\\', string.len) != NULL;
+	/* Keys are too short to repay a call. */
+	if (string.len > 16)
+		return memchr(string.ptr, '\\', string.len) != NULL;
+	for (size_t i = 1; i < string.len - 1; i++)
+		if (string.ptr[i] == '\\')
+			return true;
+	return false;
 }
 
 /* `*in` starts just after a backslash. */
@@ -159,7 +165,7 @@ static const uint8_t *skip_token(const uint8_t *at, const uint8_t *end)
 	if (*at == '"') {
 		at = json_find_special(at + 1, end);
 		while (*at != '"')
-			at = json_find_special(at + 2, end);
+			at = json_find_rare(at + 2, end);
 		return at + 1;
 	}
 	if (is_punctuation(*at))

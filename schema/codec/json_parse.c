@@ -25,7 +25,7 @@ static bool take(struct parser *parser, uint8_t byte)
 	return true;
 }
 
-static bool take_mark(struct parser *parser, uint8_t mark)
+static inline bool take_mark(struct parser *parser, uint8_t mark)
 {
 	parser->at = json_skip_space(parser->at, parser->end);
 	return take(parser, mark);
@@ -71,7 +71,8 @@ static bool check_string(struct parser *parser)
 	const uint8_t *at = parser->at;
 	const uint8_t *end = parser->end;
 
-	while ((at = json_find_special(at, end)) < end && *at == '\\') {
+	for (at = json_find_special(at, end); at < end && *at == '\\';
+	     at = json_find_rare(at, end)) {
 		if (end - at >= 2 && short_escape[at[1]])
 			at += 2;
 		else if (end - at >= 6 && at[1] == 'u' && json_hex4(at + 2) >= 0)

@@ -31,13 +31,22 @@ struct hash hash_of(struct slice bytes)
 
 struct hash hash_in(enum hash_domain domain, struct slice first, struct slice second)
 {
-	const uint8_t label = (uint8_t)domain;
+	/* Most inputs are this short, and a call costs as much as hashing them does. */
+	uint8_t start[128] = {(uint8_t)domain};
+	const struct slice parts[] = {first, second};
 	struct hasher hasher;
+	size_t len = 1;
+	size_t copied = 0;
 
+	for (; copied < COUNT_OF(parts) && parts[copied].len <= sizeof(start) - len; copied++) {
+		if (parts[copied].len)
+			memcpy(start + len, parts[copied].ptr, parts[copied].len);
+		len += parts[copied].len;
+	}
 	hasher_start(&hasher);
-	hasher_add(&hasher, slice_of(&label, 1));
-	hasher_add(&hasher, first);
-	hasher_add(&hasher, second);
+	hasher_add(&hasher, slice_of(start, len));
+	for (; copied < COUNT_OF(parts); copied++)
+		hasher_add(&hasher, parts[copied]);
 	return hasher_finish(&hasher);
 }
 
