@@ -27,21 +27,30 @@ bool sweep_records(struct store *store, const struct ranges *ranges, bool checke
 	return true;
 }
 
+static void remember(struct environments *known, uint64_t sender, const struct record *record)
+{
+	struct slice *name = LIST_PUSH(&known->names);
+
+	if (record && record->kind == RECORD_SENDER)
+		*name = fields_get(record->payload, "env", &known->arena);
+	*map_put(&known->places, map_key(&sender)) = known->names.len;
+}
+
+void environments_learn(struct environments *known, const struct record *record)
+{
+	remember(known, record->seq, record);
+}
+
 struct slice environment_of(struct environments *known, struct store *store, uint64_t sender)
 {
-	uint64_t *place = map_put(&known->places, map_key(&sender));
 	const struct record *record = NULL;
 	struct err ignored;
 
-	if (!*place) {
-		struct slice *name = LIST_PUSH(&known->names);
-
-		if (sender && store_record(store, sender, &record, &ignored) &&
-		    record->kind == RECORD_SENDER)
-			*name = fields_get(record->payload, "env", &known->arena);
-		*place = known->names.len;
-	}
-	return known->names.items[*place - 1];
+	if (!map_find(&known->places, map_key(&sender)))
+		remember(known, sender,
+			 store && sender && store_record(store, sender, &record, &ignored) ? record
+											   : NULL);
+	return known->names.items[map_get(&known->places, map_key(&sender)) - 1];
 }
 
 void environments_free(struct environments *known)

@@ -21,4 +21,6 @@ struct environments {
 
 /* By the sender's own record. NULL for sender 0 and for one that is erased or unreadable. */
 struct slice environment_of(struct environments *known, struct store *store, uint64_t sender);
+/* For a reader without a store: give it each sender's record, and then NULL as `store` above. */
+void environments_learn(struct environments *known, const struct record *record);
 void environments_free(struct environments *known);

@@ -41,6 +41,7 @@ struct report {
 	struct ranges revoked; /* signed by a key that the authority later revoked */
 	const char *anchored_by;
 	enum index_check index;
+	const struct bundle_facts *bundle; /* NULL for a log */
 	LIST(struct problem) problems;
 	uint64_t more_problems; /* beyond those that are listed */
 	struct arena arena;

@@ -1,4 +1,5 @@
 /* A report in words and in JSON. It claims no more than was checked. */
+#include "replay/verify/bundle.h"
 #include "replay/verify/report.h"
 #include "schema/base/text.h"
 #include "schema/codec/json_write.h"
@@ -15,9 +16,13 @@ void report_headline(const struct report *report, const struct anchors *anchors,
 			   plural(problems));
 		return;
 	}
-	buf_printf(out, "%s: %s record%s, ",
-		   report_verdict(report, anchors) == VERDICT_INTACT ? "Intact" : "Unanchored",
-		   text_count(report->records).text, plural(report->records));
+	buf_add_str(out, report_verdict(report, anchors) == VERDICT_INTACT ? "Intact: "
+									   : "Unanchored: ");
+	if (report->bundle) {
+		bundle_headline(report, anchors, out);
+		return;
+	}
+	buf_printf(out, "%s record%s, ", text_count(report->records).text, plural(report->records));
 	if (!anchors->identities.len && !report->anchored)
 		buf_add_str(out, "consistent, but nothing outside the log vouches for it");
 	else if (!anchors->identities.len)
@@ -89,7 +94,7 @@ static void add_signer(const struct report *report, const struct anchors *anchor
 		text_escape(out, slice_str(anchors->identities.items[i].from));
 	}
 	if (!matches)
-		buf_add_str(out, ", merely read from the log");
+		buf_printf(out, ", merely read from the %s", report->bundle ? "bundle" : "log");
 	if (!anchors->identities.len)
 		buf_add_str(out, "; give --trust FILE");
 	buf_printf(out, "; %s key epoch%s\n", text_count(report->epochs).text,
@@ -163,14 +168,21 @@ void report_details(const struct report *report, const struct anchors *anchors, 
 		add_problem(&report->problems.items[i], out);
 	if (report->more_problems)
 		buf_printf(out, "PROBLEM\tand %s more\n", text_count(report->more_problems).text);
-	if (!report->opened)
+	if (!report->opened || (report->bundle && !report->bundle->sound))
 		return;
-	add_contents(report, out);
+	if (report->bundle)
+		bundle_details(report, out);
+	else
+		add_contents(report, out);
 	add_signer(report, anchors, out);
-	add_anchor(report, anchors, out);
+	if (report->bundle)
+		bundle_anchor_details(report, out);
+	else
+		add_anchor(report, anchors, out);
 	add_revoked(report, out);
 	add_erasures(report, out);
-	buf_printf(out, "indexes\t%s\n", index_words(report->index));
+	if (!report->bundle)
+		buf_printf(out, "indexes\t%s\n", index_words(report->index));
 }
 
 static void problem_json(const struct problem *problem, struct buf *out)
@@ -212,6 +224,8 @@ void report_json(const struct report *report, const struct anchors *anchors, str
 	json_put_string(out, "origin", slice_str(report->trust.identity.name));
 	json_put_bool(out, "identity_given", anchors->identities.len > 0);
 	json_put_bool(out, "indexes_checked", report->index == INDEX_CHECKED);
+	if (report->bundle)
+		bundle_put_json(report, out);
 	buf_add_str(out, ",\"problems\":[");
 	for (size_t i = 0; i < report->problems.len; i++)
 		problem_json(&report->problems.items[i], out);

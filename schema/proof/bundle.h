@@ -1,4 +1,4 @@
-/* The items of a bundle, and the statement in its manifest. docs/bundle.md is the specification. */
+/* The items of a bundle, and the statement in its manifest. docs/format.md is the specification. */
 #pragma once
 
 #include "schema/base/map.h"
@@ -49,7 +49,7 @@ struct statement {
 
 /* NULL if it has no such session. The address holds until the next one is added. */
 struct extent *statement_find(const struct statement *statement, uint64_t session);
-/* Add a session with no records yet. Ids must rise. */
+/* Add a session with no records yet. They are written in this order. */
 void statement_open(struct statement *statement, uint64_t session);
 /* Count the next record of one of its sessions, in the form that `tag` gives. */
 void statement_count(struct statement *statement, const struct record *record, enum bundle_tag tag);

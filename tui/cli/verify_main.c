@@ -1,12 +1,15 @@
 /* tracewax-verify: the verifier alone, small enough to audit. */
 #include <sodium.h>
 
+#include "replay/verify/bundle.h"
 #include "tui/cli/output.h"
 #include "tui/cli/verifying.h"
 
 static bool verify_alone(const char *dir, const struct anchors *anchors, verify_step_fn *step,
 			 void *context, struct report *report, struct err *err)
 {
+	if (bundle_is(dir))
+		return bundle_verify(dir, anchors, step, context, report, err);
 	struct store *store = NULL;
 	bool ok = verify_open(dir, anchors, report, &store, err) &&
 		  (!store || verify_store(store, anchors, step, context, report, err));
@@ -22,12 +25,14 @@ static enum status run(struct call *call)
 
 static const struct command program = {
 	.name = "tracewax-verify",
-	.usage = "[DIR]",
+	.usage = "[DIR | BUNDLE]",
 	.description =
 		"Checks every record, hash and signature of a log. It reads no agent's format,\n"
 		"so the indexes are not checked; `tracewax verify` checks those too.\n\n"
+		"A bundle from `tracewax export` is checked with nothing but the trust file.\n\n"
 		"Exits 0 if intact, 1 if tampered, 3 if nothing outside the log vouches for it.",
-	.examples = "tracewax-verify ./copy --trust log.trust --checkpoint monday.checkpoint",
+	.examples = "tracewax-verify ./copy --trust log.trust --checkpoint monday.checkpoint\n"
+		    "tracewax-verify case.bundle --trust log.trust",
 	.options = verify_options,
 	.max_args = 1,
 	.standalone = true,

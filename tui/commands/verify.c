@@ -11,14 +11,17 @@ const struct command command_verify = {
 	.name = "verify",
 	.group = GROUP_PROVE,
 	.summary = "Check that the log is what was signed",
-	.usage = "[DIR]",
+	.usage = "[DIR | BUNDLE]",
 	.description =
 		"Checks every record, hash, signature and index row, and says against what.\n\n"
 		"Exits 0 if the log is intact and both its identity and a checkpoint are known\n"
 		"from outside it: from this user's pin, or from the files given. Exits 3 if it\n"
-		"is consistent but nothing vouches for it, and 1 if it was tampered with.",
-	.examples = "tracewax verify\n"
-		    "tracewax verify --log ./copy --trust log.trust --checkpoint monday.checkpoint",
+		"is consistent but nothing vouches for it, and 1 if it was tampered with.\n"
+		"A bundle needs only the identity, from --trust.",
+	.examples =
+		"tracewax verify\n"
+		"tracewax verify --log ./copy --trust log.trust --checkpoint monday.checkpoint\n"
+		"tracewax verify case.bundle --trust log.trust",
 	.options = verify_options,
 	.max_args = 1,
 	.run = run,

@@ -1,0 +1,46 @@
+/* Decides whether a bundle is what was signed, in one pass and with nothing but the file. */
+#pragma once
+
+#include "replay/verify/verify.h"
+#include "schema/proof/bundle.h"
+
+/* What a bundle says and shows. Unless it is `sound`, none of this has been proved. */
+struct bundle_facts {
+	bool sound;
+	bool is_signed, strict;
+	struct slice manifest;
+	uint64_t size; /* of the log, when the sessions were read */
+	uint64_t sessions, records, withheld;
+	uint64_t unrelated; /* checkpoints from outside that its proof does not pass through */
+};
+
+/* One item. It lasts for the call. */
+struct bundle_item {
+	enum bundle_tag tag;
+	struct slice body;
+	struct record record; /* for the tags that stand for one leaf */
+	struct span gap;
+};
+
+/* Gets each item before the last checkpoint has vouched for it. False, with `err`, stops. */
+typedef bool bundle_item_fn(void *context, const struct bundle_item *item, struct err *err);
+
+/* Whether the path names a file, and so a bundle and not a log's folder. */
+bool bundle_is(const char *path);
+/* Whether it also starts as a bundle does, for a word that could as well name a session. */
+bool bundle_starts(const char *path);
+/*
+ * Tampering is a finding in the report; a file that is no bundle at all is a failure. `step` may be
+ * NULL, and its `end` and `total` count bytes.
+ */
+MUST_USE bool bundle_verify(const char *path, const struct anchors *anchors, verify_step_fn *step,
+			    void *context, struct report *report, struct err *err);
+/* The same, for a caller that keeps what it is shown only if no problem is found. */
+MUST_USE bool bundle_read(const char *path, const struct anchors *anchors, bundle_item_fn *visit,
+			  void *context, struct report *report, struct err *err);
+
+/* For a report with `bundle` set: what follows the verdict, its lines, and its JSON members. */
+void bundle_headline(const struct report *report, const struct anchors *anchors, struct buf *out);
+void bundle_details(const struct report *report, struct buf *out);
+void bundle_anchor_details(const struct report *report, struct buf *out);
+void bundle_put_json(const struct report *report, struct buf *out);

@@ -1,0 +1,141 @@
+/* What a report says of a bundle. It keeps what is proved apart from what is only stated. */
+#include "replay/verify/bundle.h"
+#include "schema/base/text.h"
+#include "schema/codec/json_write.h"
+#include "schema/proof/fields.h"
+
+#define REPEATS_LISTED 10
+
+void bundle_headline(const struct report *report, const struct anchors *anchors, struct buf *out)
+{
+	const struct bundle_facts *facts = report->bundle;
+
+	if (facts->sessions)
+		buf_printf(out, "a bundle of %s session%s in %s record%s, ",
+			   text_count(facts->sessions).text, plural(facts->sessions),
+			   text_count(facts->records).text, plural(facts->records));
+	else
+		buf_add_str(out, "an empty bundle, ");
+	buf_add_str(out,
+		    anchors->identities.len
+			    ? "from the expected log"
+			    : "consistent, but its signer is known only from the bundle itself");
+	if (!facts->is_signed)
+		buf_add_str(out, "; its manifest is unsigned");
+}
+
+static void add_field(struct buf *out, const char *lead, struct slice manifest, const char *name)
+{
+	struct arena arena = {0};
+	struct slice value = fields_get(manifest, name, &arena);
+
+	if (value.len) {
+		buf_add_str(out, lead);
+		text_clip(out, value, 400);
+	}
+	arena_free(&arena);
+}
+
+static size_t add_repeated(struct buf *out, const char *label, struct slice manifest,
+			   const char *wanted)
+{
+	struct slice name;
+	struct slice value;
+	size_t count = 0;
+
+	while (fields_next(&manifest, &name, &value)) {
+		if (!slice_is(name, wanted) || count++ >= REPEATS_LISTED)
+			continue;
+		buf_printf(out, "%s\t", count == 1 ? label : "");
+		text_clip(out, value, 400);
+		buf_add_byte(out, '\n');
+	}
+	if (count > REPEATS_LISTED)
+		buf_printf(out, "\tand %zu more (see --json)\n", count - REPEATS_LISTED);
+	return count;
+}
+
+static void add_proved(const struct report *report, struct buf *out)
+{
+	const struct bundle_facts *facts = report->bundle;
+
+	buf_printf(out, "contents\t%s record%s proved to be in a signed log of %s",
+		   text_count(facts->records).text, plural(facts->records),
+		   text_count(report->records).text);
+	if (facts->withheld)
+		buf_printf(out, "; %s payload%s withheld by the exporter",
+			   text_count(facts->withheld).text, plural(facts->withheld));
+	buf_printf(out, "\ncomplete\t%s, as of the log's first %s records\n",
+		   facts->strict
+			   ? "strict: each session is proved whole"
+			   : "stated: each session's start and middle are proved, and its end "
+			     "is the signer's statement",
+		   text_count(facts->size).text);
+	buf_printf(out, "\tthat no other session matches the query %s\n",
+		   facts->is_signed ? "rests on the signer" : "is vouched for by nobody");
+}
+
+void bundle_anchor_details(const struct report *report, struct buf *out)
+{
+	const struct bundle_facts *facts = report->bundle;
+
+	if (report->anchored) {
+		buf_printf(out, "anchor\trecords 0-%" PRIu64 " are as in ", report->anchored - 1);
+		text_escape(out, slice_str(report->anchored_by));
+		buf_add_byte(out, '\n');
+	} else {
+		buf_add_str(out, "anchor\tnone, so whoever holds the log's keys could have signed "
+				 "another history\n");
+	}
+	if (facts->unrelated)
+		buf_printf(out,
+			   "\t%" PRIu64 " checkpoint%s given could not be compared; ask for an "
+			   "export made with --checkpoint FILE\n",
+			   facts->unrelated, plural(facts->unrelated));
+}
+
+void bundle_details(const struct report *report, struct buf *out)
+{
+	const struct bundle_facts *facts = report->bundle;
+	struct slice manifest = facts->manifest;
+
+	add_proved(report, out);
+	if (facts->is_signed)
+		buf_printf(out, "manifest\tsigned, as record %" PRIu64, report->records - 1);
+	else
+		buf_add_str(out, "manifest\tUNSIGNED, and the export is not in the log");
+	add_field(out, "; by ", manifest, "by");
+	add_field(out, " at ", manifest, "time");
+	buf_add_str(out, "\nquery\t");
+	size_t start = out->len;
+
+	add_field(out, "", manifest, "query");
+	if (out->len == start)
+		buf_add_str(out, "the whole log");
+	add_field(out, "; from ", manifest, "from");
+	add_field(out, "; to ", manifest, "to");
+	buf_add_byte(out, '\n');
+	if (!add_repeated(out, "outages", manifest, "outage"))
+		buf_add_str(out, "outages\tnone stated\n");
+	add_repeated(out, "refusals", manifest, "refusals");
+	add_repeated(out, "log damage", manifest, "problem");
+}
+
+void bundle_put_json(const struct report *report, struct buf *out)
+{
+	const struct bundle_facts *facts = report->bundle;
+
+	if (!facts->sound)
+		return;
+	json_put_key(out, "bundle");
+	buf_add_byte(out, '{');
+	json_put_string(out, "completeness", facts->strict ? SLICE("strict") : SLICE("stated"));
+	json_put_bool(out, "signed", facts->is_signed);
+	json_put_count(out, "size", facts->size);
+	json_put_count(out, "sessions", facts->sessions);
+	json_put_count(out, "records", facts->records);
+	json_put_count(out, "withheld", facts->withheld);
+	json_put_count(out, "unrelated_checkpoints", facts->unrelated);
+	json_put_string(out, "manifest", facts->manifest);
+	buf_add_byte(out, '}');
+}
