@@ -4,12 +4,15 @@
 
 #include "logd/index/index.h"
 #include "logd/store/layout.h"
+#include "replay/audit/statements.h"
+#include "replay/verify/bundle.h"
 #include "schema/sql.h"
 
 struct audit {
 	struct store *store;
 	struct report *report;
 	struct digest digest;
+	struct ranges exports;
 	verify_step_fn *step;
 	void *context;
 };
@@ -30,11 +33,20 @@ static void free_digest(void *digest)
 
 static const struct study digesting = {make_digest, free_digest};
 
+static void note_exports(struct audit *audit, const struct block *block)
+{
+	for (size_t i = 0; i < block->records.len; i++)
+		if (block->records.items[i].kind == RECORD_EXPORT)
+			ranges_add(&audit->exports, block->first + i, block->first + i + 1);
+}
+
 static bool rebuild_block(void *context, const struct verify_step *step, struct err *err)
 {
 	struct audit *audit = context;
 	uint64_t gap = 0;
 
+	if (step->authentic)
+		note_exports(audit, &step->stored->block);
 	if (step->authentic && !step->is_tail) {
 		const struct digest *ready = step->stored->findings;
 
@@ -163,7 +175,8 @@ static bool audit_store(struct audit *audit, const struct anchors *anchors, stru
 	/* Nothing here looks a session up by name; SQLite checks that index against its table. */
 	if (!index_create(&store->db, true, err) ||
 	    !db_exec(&store->db, "DROP INDEX temp.sessions_by_name", err) ||
-	    !verify_store(store, anchors, rebuild_block, audit, report, err))
+	    !verify_store(store, anchors, rebuild_block, audit, report, err) ||
+	    !statements_check(store, &audit->exports, report, err))
 		return false;
 	if (!current)
 		report->index = INDEX_NOT_IN_USE;
@@ -184,6 +197,8 @@ bool audit_log(const char *dir, const struct anchors *anchors, verify_step_fn *s
 	struct audit audit = {.report = report, .step = step, .context = context};
 	struct err ignored;
 
+	if (bundle_is(dir))
+		return bundle_verify(dir, anchors, step, context, report, err);
 	if (!verify_open(dir, anchors, report, &audit.store, err))
 		return false;
 	bool ok = !audit.store || audit_store(&audit, anchors, err);
@@ -198,6 +213,7 @@ bool audit_log(const char *dir, const struct anchors *anchors, verify_step_fn *s
 		(void)!pin_advance(dir, &report->trust, buf_slice(&audit.store->head_bytes),
 				   &ignored);
 	digest_free(&audit.digest);
+	ranges_free(&audit.exports);
 	store_close(audit.store);
 	return ok;
 }

@@ -1,6 +1,7 @@
 /*
  * Full verification: replay/verify, and then everything that people see through. The indexes are
  * built again from the records and compared both ways, so that no row can hide or invent a session.
+ * What each export has stated about its sessions is worked out again too.
  */
 #pragma once
 
@@ -8,7 +9,7 @@
 
 /*
  * Opens its own connection, so it can run beside a reader in another thread. `step` may be NULL.
- * Advances this user's pin, if there is one and all is well.
+ * Advances this user's pin, if there is one and all is well. `dir` may name a bundle.
  */
 MUST_USE bool audit_log(const char *dir, const struct anchors *anchors, verify_step_fn *step,
 			void *context, struct report *report, struct err *err);

@@ -155,6 +155,8 @@ void step_summary(const struct step *step, struct buf *out)
 	add_value(out, start, event->text, 0, &arena);
 	if (event->kind == EVENT_ERASED && out->len == start)
 		buf_add_str(out, "its content was erased");
+	if (event->kind == EVENT_WITHHELD)
+		buf_add_str(out, "its content was left out of the export");
 	arena_free(&arena);
 }
 

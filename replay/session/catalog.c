@@ -4,14 +4,24 @@
 
 #include "logd/index/index.h"
 #include "logd/index/walk.h"
+#include "replay/session/unbundle.h"
+#include "replay/verify/bundle.h"
+
+static bool open_store(struct catalog *catalog, const char *dir, struct err *err)
+{
+	catalog->bundle = bundle_is(dir);
+	if (catalog->bundle)
+		return unbundle(dir, &catalog->store, &catalog->withheld, err);
+	return anchors_add_pin(&catalog->anchors, dir, err) &&
+	       store_open(dir, &catalog->store, err);
+}
 
 bool catalog_open(const char *dir, struct catalog **ret, struct err *err)
 {
 	struct catalog *catalog = mem_zeroed(1, sizeof(*catalog));
 
 	*ret = NULL;
-	if (!anchors_add_pin(&catalog->anchors, dir, err) ||
-	    !store_open(dir, &catalog->store, err) || !catalog_begin(catalog, err)) {
+	if (!open_store(catalog, dir, err) || !catalog_begin(catalog, err)) {
 		catalog_close(catalog);
 		return false;
 	}
@@ -27,6 +37,7 @@ void catalog_close(struct catalog *catalog)
 	store_close(catalog->store);
 	anchors_free(&catalog->anchors);
 	digest_free(&catalog->tail);
+	ranges_free(&catalog->withheld);
 	free(catalog);
 }
 

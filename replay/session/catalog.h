@@ -7,6 +7,7 @@
 #include "logd/index/digest.h"
 #include "logd/index/senders.h"
 #include "replay/verify/anchors.h"
+#include "schema/proof/ranges.h"
 
 /* Read the fields freely. */
 struct catalog {
@@ -14,12 +15,15 @@ struct catalog {
 	struct anchors anchors; /* this user's pin */
 	uint64_t anchored;	/* how many records that covers */
 	struct err fault;	/* ERR_NONE unless a glance shows the log swapped, cut or damaged */
+	bool bundle;		/* only the records that it proves are in `store` */
+	struct ranges withheld; /* those of a bundle's records that only look erased */
 
 	uint64_t generation;
 	struct digest tail;
 	bool own_index;
 };
 
+/* `dir` may name a bundle, which is checked whole first: ERR_DAMAGED unless it is sound. */
 MUST_USE bool catalog_open(const char *dir, struct catalog **ret, struct err *err);
 void catalog_close(struct catalog *catalog);
 

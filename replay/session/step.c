@@ -21,10 +21,10 @@ const char *step_proof_name(enum step_proof proof)
 
 void step_put_members(struct buf *out, const struct timeline *timeline, const struct step *step)
 {
-	static const char *const ours[] = {"session",  "step",		 "record", "sender",
-					   "received", "depth",		 "paired", "proof",
-					   "conflict", "parent_missing", "masked", "weak_identity",
-					   NULL};
+	static const char *const ours[] = {
+		"session", "step",	    "record", "sender",	  "received",
+		"depth",   "paired",	    "proof",  "conflict", "parent_missing",
+		"masked",  "weak_identity", "hash",   "log",	  NULL};
 	uint8_t flags = step->record ? step->record->flags : 0;
 
 	json_put_string(out, "session", session_name(&timeline->row));

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "logd/index/walk.h"
 #include "replay/session/arrange.h"
 #include "replay/session/erased.h"
 #include "schema/adapters/derive.h"
@@ -128,6 +127,8 @@ static bool add_step(struct timeline *timeline, struct catalog *catalog, const s
 				  sizeof(*kept), by_seq);
 
 	step->event = *event;
+	if (event->kind == EVENT_ERASED && ranges_have(&catalog->withheld, event->record))
+		step->event.kind = EVENT_WITHHELD;
 	if (kept) {
 		step->record = &kept->record;
 		step->proof = kept->proof;
@@ -179,7 +180,14 @@ static void settle_times(struct timeline *timeline)
 bool timeline_load(struct timeline *timeline, struct catalog *catalog, uint64_t session,
 		   struct err *err)
 {
-	struct loader loader = {.timeline = timeline, .catalog = catalog};
+	return timeline_load_part(timeline, catalog, session, &(struct timeline_part){0}, err);
+}
+
+bool timeline_load_part(struct timeline *timeline, struct catalog *catalog, uint64_t session,
+			struct timeline_part *part, struct err *err)
+{
+	struct loader loader = {
+		.timeline = timeline, .catalog = catalog, .next_index = part->next_index};
 	const struct walker walker = {take_record, take_damage, &loader};
 	struct session_row *row = &timeline->row;
 
@@ -189,10 +197,14 @@ bool timeline_load(struct timeline *timeline, struct catalog *catalog, uint64_t 
 	bool ok = catalog_next_uncounted(catalog, session - 1, false, &timeline->arena, row, err) &&
 		  ((session && row->id == session) ||
 		   err_set(err, ERR_MISSING, "there is no session @%" PRIu64, session)) &&
-		  walk_session(catalog->store, session, WALK_TAIL | WALK_CHECKED, &walker, err);
+		  (part->feed ? part->feed(part, &walker, err)
+			      : walk_session(catalog->store, session, WALK_TAIL | WALK_CHECKED,
+					     &walker, err));
 
 	if (ok) {
-		expect_index(&loader, row->records, catalog->store->head.size);
+		part->next_index = loader.next_index;
+		if (!part->more)
+			expect_index(&loader, row->records, catalog->store->head.size);
 		mark_conflicts(timeline);
 		ok = derive_steps(&loader, catalog, err) && erased_explain(timeline, catalog, err);
 		row->counted = true;

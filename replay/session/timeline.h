@@ -1,6 +1,7 @@
 /* One session as numbered steps: calls paired with results, and sub-agents under their calls. */
 #pragma once
 
+#include "logd/index/walk.h"
 #include "replay/session/catalog.h"
 
 enum step_proof {
@@ -46,6 +47,19 @@ struct timeline {
 /* Replaces what it held. Damage shows as steps, and is no failure. */
 MUST_USE bool timeline_load(struct timeline *timeline, struct catalog *catalog, uint64_t session,
 			    struct err *err);
+
+/* For a caller that has read and proved a session's records itself, and may give them in parts. */
+struct timeline_part {
+	/* Gives the walker the next records, and sets `more`. */
+	bool (*feed)(struct timeline_part *part, const struct walker *walker, struct err *err);
+	void *context;
+	bool more;
+	uint64_t next_index;
+};
+
+/* Load the next part as if it were the whole session. */
+MUST_USE bool timeline_load_part(struct timeline *timeline, struct catalog *catalog,
+				 uint64_t session, struct timeline_part *part, struct err *err);
 void timeline_free(struct timeline *timeline);
 /* ERR_USAGE, naming the range, if there is no such step. */
 MUST_USE bool timeline_has_step(const struct timeline *timeline, uint64_t number, struct err *err);

@@ -11,7 +11,7 @@ static const struct slice kind_names[EVENT_KINDS] = {
 	NAME("decision"),   NAME("tool_call"),	   NAME("tool_result"), NAME("policy"),
 	NAME("credential"), NAME("memory"),	   NAME("file"),	NAME("network"),
 	NAME("process"),    NAME("error"),	   NAME("note"),	NAME("unparsed"),
-	NAME("erased"),	    NAME("damaged"),
+	NAME("erased"),	    NAME("damaged"),	   NAME("withheld"),
 };
 
 static const struct {

@@ -24,6 +24,7 @@ enum event_kind {
 	EVENT_UNPARSED,
 	EVENT_ERASED,
 	EVENT_DAMAGED,
+	EVENT_WITHHELD, /* left out of an export */
 	EVENT_KINDS,
 };
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "replay/verify/bundle.h"
 #include "schema/base/file.h"
 #include "tui/cli/output.h"
 
@@ -135,6 +136,17 @@ static bool gather_logs(struct call *call, struct err *err)
 	       err_set(err, ERR_USAGE, "%s takes one --log", call->command->name);
 }
 
+/* Where it was the only argument, it leaves NULL in its place. */
+static bool take_bundle(struct call *call, struct err *err)
+{
+	if (call_flag(call, "log"))
+		return err_set(err, ERR_USAGE, "give a bundle or --log, not both");
+	*LIST_PUSH(&call->given) = (struct given){&common_options[0], call->args.items[0]};
+	memmove(call->args.items, call->args.items + 1, --call->args.len * sizeof(char *));
+	call->args.items[call->args.len] = NULL;
+	return true;
+}
+
 static bool parse(struct call *call, char **words, struct err *err)
 {
 	const struct command *command = call->command;
@@ -149,9 +161,11 @@ static bool parse(struct call *call, char **words, struct err *err)
 	}
 	if (call_flag(call, "help"))
 		return true;
-	if (!gather_logs(call, err))
+	bool bundle = command->bundles && call->args.len && bundle_starts(call->args.items[0]);
+
+	if ((bundle && !take_bundle(call, err)) || !gather_logs(call, err))
 		return false;
-	if (call->args.len < command->min_args)
+	if (call->args.len + bundle < command->min_args)
 		return err_set(err, ERR_USAGE, "%s needs %.*s", command->name,
 			       (int)strcspn(command->usage, "\n"), command->usage);
 	return call->args.len <= command->max_args ||

@@ -46,6 +46,7 @@ struct command {
 	size_t min_args, max_args;
 	bool filters;	   /* takes the shared filters */
 	bool several_logs; /* takes --log more than once */
+	bool bundles;	   /* a first argument that names a bundle stands for --log */
 	bool never_two;	 /* exits 1 where others exit 2, because 2 means something to its caller */
 	bool standalone; /* is a program of its own */
 	enum status (*run)(struct call *call);

@@ -1,4 +1,5 @@
 #include "tui/cli/reading.h"
+#include "replay/verify/bundle.h"
 #include "schema/codec/json_write.h"
 
 static bool log_holds(const char *log, const char *session, bool *ret, struct err *err)
@@ -40,8 +41,10 @@ static bool pick_log(const struct call *call, const char *session, const char **
 
 static bool open_log(struct reader *reader, const struct call *call, struct err *err)
 {
-	if (!catalog_open(reader->log, &reader->catalog, err))
+	if (!catalog_open(reader->log, &reader->catalog, err)) {
+		reader->unsound = err->kind == ERR_DAMAGED && bundle_is(reader->log);
 		return false;
+	}
 	for (const struct option *option = filter_options; call->command->filters && option->name;
 	     option++) {
 		const char *value = call_value(call, option->name);
@@ -53,7 +56,7 @@ static bool open_log(struct reader *reader, const struct call *call, struct err 
 	return true;
 }
 
-static void close_log(struct reader *reader)
+void reader_close_log(struct reader *reader)
 {
 	if (reader->damaged || (reader->catalog && reader->catalog->fault.kind)) {
 		say("WARNING: %s: %s; run `tracewax verify`", reader->log,
@@ -79,7 +82,7 @@ bool reader_next_log(struct reader *reader, const struct call *call, struct err 
 	const char *session = call_value(call, "session");
 
 	output_flush(&reader->out);
-	close_log(reader);
+	reader_close_log(reader);
 	if (reader->logs_passed == (session ? 1 : call->logs.len))
 		return true;
 	reader->log = call->logs.items[reader->logs_passed++];
@@ -93,13 +96,36 @@ void reader_put_log(struct reader *reader, const struct call *call)
 		json_put_string(&reader->out, "log", slice_str(reader->log));
 }
 
+static bool only_session(struct reader *reader, struct reference *ret, struct err *err)
+{
+	struct session_row first = {0};
+	struct session_row second = {0};
+	struct arena arena = {0};
+
+	if (!reader->catalog->bundle)
+		return err_set(err, ERR_USAGE, "name a SESSION; `tracewax sessions` lists them");
+	bool ok =
+		catalog_next_uncounted(reader->catalog, 0, false, &arena, &first, err) &&
+		catalog_next_uncounted(reader->catalog, first.id, false, &arena, &second, err) &&
+		(first.id || err_set(err, ERR_MISSING, "the bundle is empty")) &&
+		(!second.id ||
+		 err_set(err, ERR_USAGE,
+			 "the bundle holds several sessions, so name one after it; `tracewax sessions %s` lists them",
+			 reader->log));
+
+	*ret = (struct reference){.session = first.id};
+	arena_free(&arena);
+	return ok;
+}
+
 bool reader_load(struct reader *reader, const char *text, struct timeline *timeline,
 		 uint64_t *ret_step, struct err *err)
 {
 	struct reference reference;
 
-	if (!reference_resolve(reader->catalog, slice_str(text), ret_step ? REFERENCE_STEP : 0,
-			       &reference, err) ||
+	if (!(text ? reference_resolve(reader->catalog, slice_str(text),
+				       ret_step ? REFERENCE_STEP : 0, &reference, err)
+		   : only_session(reader, &reference, err)) ||
 	    !timeline_load(timeline, reader->catalog, reference.session, err))
 		return false;
 	reader->damaged |= timeline->failed > 0;
@@ -112,9 +138,9 @@ enum status reader_finish(struct reader *reader, bool ok, const struct err *err)
 {
 	output_flush(&reader->out);
 	output_wait_for_pager();
-	close_log(reader);
+	reader_close_log(reader);
 	buf_free(&reader->out);
-	if (!ok)
-		return fail(err);
-	return reader->warned ? STATUS_NO : STATUS_DONE;
+	enum status status = ok ? STATUS_DONE : fail(err);
+
+	return reader->unsound || (ok && reader->warned) ? STATUS_NO : status;
 }

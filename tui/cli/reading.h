@@ -13,7 +13,8 @@ struct reader {
 	struct buf out;
 	const char *log; /* the open one, as it was given */
 	size_t logs_passed;
-	bool warned; /* of damage in a log that is closed by now */
+	bool unsound; /* a bundle failed its check, and so was not opened */
+	bool warned;  /* of damage in a log that is closed by now */
 };
 
 /*
@@ -28,8 +29,13 @@ MUST_USE bool reader_open(struct reader *reader, const struct call *call, struct
 MUST_USE bool reader_next_log(struct reader *reader, const struct call *call, struct err *err);
 /* Where there are several logs, add "log" to the JSON object that `out` ends in. */
 void reader_put_log(struct reader *reader, const struct call *call);
-/* Load the session that `text` names. `*ret_step` gets its :STEP or 0; with NULL it takes none. */
+/*
+ * Load the session that `text` names, or with NULL a bundle's only one. `*ret_step` gets its :STEP
+ * or 0; with NULL it takes none.
+ */
 MUST_USE bool reader_load(struct reader *reader, const char *text, struct timeline *timeline,
 			  uint64_t *ret_step, struct err *err);
+/* Do this before opening a writer: SQLite would give it this reader's read-only shared memory. */
+void reader_close_log(struct reader *reader);
 /* Flush `out`, close, and say what went wrong. A damaged log makes the answer "no". */
 enum status reader_finish(struct reader *reader, bool ok, const struct err *err);

@@ -189,7 +189,7 @@ const struct command command_replay = {
 	.name = "replay",
 	.group = GROUP_READ,
 	.summary = "Step through a session, forward and back",
-	.usage = "SESSION[:STEP]",
+	.usage = "SESSION[:STEP]\nBUNDLE [SESSION[:STEP]]",
 	.description =
 		"On a terminal, plays the session back: Space plays and pauses, h and l step, and\n"
 		"< and > set the speed. Piped, it prints the steps, or one step with the state of\n"
@@ -225,6 +225,7 @@ const struct command command_replay = {
 		},
 	.min_args = 1,
 	.max_args = 1,
+	.bundles = true,
 	.filters = true,
 	.run = run,
 };

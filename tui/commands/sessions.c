@@ -201,6 +201,8 @@ const struct command command_sessions = {
 	.examples = "tracewax sessions --from 7d --tool Bash\n"
 		    "tracewax sessions --json | jq 'select(.errors > 0)'",
 	.options = (const struct option[]){OPTION_JSON, {0}},
+	.usage = "[BUNDLE]",
+	.bundles = true,
 	.filters = true,
 	.several_logs = true,
 	.run = run,

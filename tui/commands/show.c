@@ -97,9 +97,7 @@ static enum status run(struct call *call)
 	const char *session = call->args.len ? call->args.items[0] : call_value(call, "session");
 	uint64_t only = 0;
 	struct err err;
-	bool ok = (session || err_set(&err, ERR_USAGE,
-				      "show needs a SESSION; `tracewax sessions` lists them")) &&
-		  (call_flag(call, "raw") + call_flag(call, "json") < 2 ||
+	bool ok = (call_flag(call, "raw") + call_flag(call, "json") < 2 ||
 		   err_set(&err, ERR_USAGE, "give --raw or --json, not both")) &&
 		  reader_open(&reader, call, &err) &&
 		  reader_load(&reader, session, &timeline, &only, &err);
@@ -121,7 +119,7 @@ const struct command command_show = {
 	.name = "show",
 	.group = GROUP_READ,
 	.summary = "Print a session's steps",
-	.usage = "SESSION[:STEP]",
+	.usage = "SESSION[:STEP]\nBUNDLE [SESSION[:STEP]]",
 	.description =
 		"Prints a session, or one step with its record and hash. Every block is checked\n"
 		"against the signed head first; a step that fails is marked, and the exit\n"
@@ -141,6 +139,7 @@ const struct command command_show = {
 			{0},
 		},
 	.max_args = 1,
+	.bundles = true,
 	.filters = true,
 	.several_logs = true,
 	.run = run,

@@ -30,7 +30,7 @@ const struct command command_tui = {
 	.name = "tui",
 	.group = GROUP_READ,
 	.summary = "Browse, verify and replay the log in the terminal",
-	.usage = "[SESSION[:STEP]]",
+	.usage = "[BUNDLE] [SESSION[:STEP]]",
 	.description =
 		"Opens the list of sessions, or one session at a step. The whole log is verified\n"
 		"while you read, and the top line says how that went. It changes nothing in the\n"
@@ -44,6 +44,7 @@ const struct command command_tui = {
 			{0},
 		},
 	.max_args = 1,
+	.bundles = true,
 	.filters = true,
 	.run = run,
 };
