@@ -1,7 +1,6 @@
 #include "tui/cli/authority.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 
 #include <stdlib.h>
 #include <termios.h>
@@ -93,13 +92,12 @@ bool authority_load_key(struct authority *authority, const struct call *call, st
 bool authority_load(struct authority *authority, const struct call *call, struct err *err)
 {
 	struct slice reason = slice_trim(slice_str(call_value(call, "reason")));
-	const struct passwd *user = getpwuid(getuid());
 
 	if (!reason.len || reason.len > REASON_MAX)
 		return err_set(err, ERR_USAGE,
 			       "give a --reason of at most %zu bytes; it stays in the log for good",
 			       REASON_MAX);
-	authority->by = user ? mem_printf("%s", user->pw_name) : mem_printf("uid %u", getuid());
+	authority->by = writing_account();
 	if (!authority_load_key(authority, call, err))
 		return false;
 	authority->warrant = (struct warrant){authority->key, reason, slice_str(authority->by)};

@@ -3,8 +3,17 @@
 #include "logd/writer/erasure.h"
 #include "logd/writer/housekeeping.h"
 #include "logd/writer/keys.h"
+#include <pwd.h>
+#include <unistd.h>
 
 #define READER_PATIENCE_MS 3000
+
+char *writing_account(void)
+{
+	const struct passwd *user = getpwuid(getuid());
+
+	return user ? mem_printf("%s", user->pw_name) : mem_printf("uid %u", (unsigned)getuid());
+}
 
 void writing_advise(const char *dir)
 {

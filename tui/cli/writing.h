@@ -11,5 +11,8 @@ MUST_USE bool writing_open(const struct call *call, bool create, struct writer *
 void writing_close(struct writer *writer);
 /* Carry out what is logged as erased, and say so if that has to wait. */
 enum status writing_finish_erasures(struct writer *writer);
+/* This user's name, from the system and not from $USER, which anyone can set. The caller frees it.
+ */
+char *writing_account(void);
 /* Tell the user of a new log what to do with its authority key. */
 void writing_advise(const char *dir);

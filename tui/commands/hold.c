@@ -75,13 +75,15 @@ static enum status run(struct call *call)
 	bool ok = authority_read_terms(&reader, call, &terms, &err);
 
 	if (ok && slice_is(action, "release")) {
+		reader_close_log(&reader);
 		ok = name_hold(&terms, call, &fields, &err) &&
 		     authority_order(call, RECORD_RELEASE, &fields, &seq, &err);
 		if (ok)
 			say("released hold %s", call->args.items[1]);
 	} else if (ok && placing && !action.len) {
-		ok = name_sessions(reader.catalog, call, &fields, &err) &&
-		     authority_order(call, RECORD_HOLD, &fields, &seq, &err);
+		ok = name_sessions(reader.catalog, call, &fields, &err);
+		reader_close_log(&reader);
+		ok = ok && authority_order(call, RECORD_HOLD, &fields, &seq, &err);
 		if (ok)
 			buf_printf(&reader.out,
 				   call_flag(call, "json") ? "{\"hold\":%" PRIu64 "}\n"

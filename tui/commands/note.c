@@ -1,22 +1,10 @@
-#include <pwd.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "replay/session/notes.h"
 #include "schema/base/file.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/reading.h"
 #include "tui/cli/writing.h"
-
-/* From the system and not from $USER, which anyone can set. */
-static void add_author(struct buf *out)
-{
-	const struct passwd *user = getpwuid(getuid());
-
-	if (user)
-		buf_add_str(out, user->pw_name);
-	else
-		buf_printf(out, "uid %u", (unsigned)getuid());
-}
 
 static bool read_text(const struct call *call, struct buf *text, struct err *err)
 {
@@ -32,24 +20,25 @@ static enum status run(struct call *call)
 	struct reader reader = {0};
 	struct timeline timeline = {0};
 	struct writer *writer = NULL;
-	struct buf author = {0};
+	char *author = writing_account();
 	struct buf text = {0};
 	uint64_t step = 0;
 	uint64_t record = 0;
 	struct err err;
 
-	add_author(&author);
 	bool ok = read_text(call, &text, &err) && reader_open(&reader, call, &err) &&
-		  reader_load(&reader, call->args.items[0], &timeline, &step, &err) &&
-		  writing_open(call, false, &writer, &err) &&
-		  notes_append(writer, &timeline, step, buf_slice(&author),
-			       slice_trim(buf_slice(&text)), &record, &err);
+		  reader_load(&reader, call->args.items[0], &timeline, &step, &err);
+
+	reader_close_log(&reader);
+	ok = ok && writing_open(call, false, &writer, &err) &&
+	     notes_append(writer, &timeline, step, slice_str(author), slice_trim(buf_slice(&text)),
+			  &record, &err);
 
 	if (ok)
-		say("noted as record %" PRIu64 ", by %s", record, buf_str(&author));
+		say("noted as record %" PRIu64 ", by %s", record, author);
 	writing_close(writer);
 	timeline_free(&timeline);
-	buf_free(&author);
+	free(author);
 	buf_free(&text);
 	return reader_finish(&reader, ok, &err);
 }

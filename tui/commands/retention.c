@@ -139,6 +139,7 @@ static enum status run(struct call *call)
 		  authority_read_terms(&reader, call, &terms, &err);
 	const struct retention *policy = terms_policy(&terms, UINT64_MAX);
 
+	reader_close_log(&reader);
 	if (ok && (slice_is(action, "set") || call_flag(call, "keep") || call_flag(call, "floor")))
 		ok = set_policy(call, policy, &err);
 	else if (ok && policy)
