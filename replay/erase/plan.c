@@ -120,8 +120,9 @@ static bool export_names_any(const struct record *record, const struct ranges *s
 		struct slice digits;
 		uint64_t id = 0;
 
-		if (slice_is(name, "session") && slice_split(&value, ' ', &digits) &&
-		    slice_to_u64(digits, &id) && ranges_have(sessions, id))
+		if ((slice_is(name, "session") || slice_is(name, "asked")) &&
+		    slice_split(&value, ' ', &digits) && slice_to_u64(digits, &id) &&
+		    ranges_have(sessions, id))
 			return true;
 	}
 	return false;

@@ -1,0 +1,211 @@
+#include <stdlib.h>
+
+#include "replay/audit/audit.h"
+#include "replay/export/stages.h"
+#include "schema/codec/secrets.h"
+#include "schema/proof/fields.h"
+
+#define PROBLEMS_STATED 20
+
+#define ENTRY(name) extern const struct exporter exporter_##name;
+#include "replay/exporters.list"
+#undef ENTRY
+
+const struct exporter *const exporters[] = {
+#define ENTRY(name) &exporter_##name,
+#include "replay/exporters.list"
+	NULL,
+};
+
+bool export_is_strict(const struct export *export)
+{
+	const struct export_plan *plan = export->plan;
+
+	return !plan->exporter->part && (plan->strict || !plan->writer);
+}
+
+struct slice export_text(const struct export *export, struct slice text, struct arena *arena)
+{
+	return export->plan->reveal ? text : secrets_hide(text, arena);
+}
+
+struct hash_text step_hash_text(const struct step *step)
+{
+	return step->record ? hash_hex(step->record->hash) : (struct hash_text){0};
+}
+
+struct slice export_origin(const struct export *export)
+{
+	return slice_str(export->plan->catalog->store->trust.identity.name);
+}
+
+static void put_time(struct buf *out, const char *name, int64_t time)
+{
+	if (time != TIME_NONE)
+		fields_put(out, name, slice_str(time_rfc3339(time).text));
+}
+
+/* A problem's own words may name a session that is no part of this export. */
+static void put_problems(struct buf *out, const struct report *report)
+{
+	for (size_t i = 0; i < MIN(report->problems.len, PROBLEMS_STATED); i++) {
+		const struct problem *problem = &report->problems.items[i];
+
+		buf_printf(out, "problem %s", problem->kind);
+		if (problem->first < problem->end)
+			buf_printf(out, " %" PRIu64 "-%" PRIu64, problem->first, problem->end - 1);
+		buf_add_byte(out, '\n');
+	}
+	if (report->problems.len > PROBLEMS_STATED)
+		fields_put(out, "problem", SLICE("and more"));
+}
+
+static void write_manifest(struct export *export)
+{
+	const struct export_plan *plan = export->plan;
+	struct buf *out = &export->manifest;
+
+	fields_put(out, "format", slice_str(plan->exporter->name));
+	fields_put(out, "tool", SLICE("tracewax " TRACEWAX_VERSION));
+	fields_put(out, "by", plan->by);
+	put_time(out, "time", export->time);
+	fields_put(out, "zone", slice_str(time_local(export->time, "%z").text));
+	fields_put(out, "query", plan->query);
+	/* The query holds its name, so this record must be erased with it even if it is not chosen.
+	 */
+	if (plan->filter->session && !statement_find(&export->statement, plan->filter->session))
+		fields_put_count(out, "asked", plan->filter->session);
+	put_time(out, "from", plan->filter->from);
+	put_time(out, "to", plan->filter->to);
+	fields_put_count(out, "size", export->size);
+	if (plan->exporter->part) {
+		fields_put_count(out, "steps", export->steps);
+		fields_put(out, "secrets", plan->reveal ? SLICE("revealed") : SLICE("masked"));
+	} else {
+		fields_put(out, "completeness",
+			   export_is_strict(export) ? SLICE("strict") : SLICE("stated"));
+	}
+	fields_put_hash(out, "digest", export->digest);
+	for (size_t i = 0; i < export->outages.len; i++) {
+		const struct outage *outage = &export->outages.items[i];
+
+		buf_printf(out, "outage %s %s %s\n", time_rfc3339(outage->from).text,
+			   outage->to == TIME_NONE ? "-" : time_rfc3339(outage->to).text,
+			   outage->crashed ? "crashed" : "stopped");
+	}
+	if (export->refusals)
+		fields_put_count(out, "refusals", export->refusals);
+	put_problems(out, &export->report);
+	statement_format(&export->statement, out);
+}
+
+static bool log_manifest(struct export *export, struct err *err)
+{
+	const struct export_plan *plan = export->plan;
+	struct record record = {.kind = RECORD_EXPORT, .payload = buf_slice(&export->manifest)};
+
+	if (!plan->writer)
+		return true;
+	if (!writer_begin(plan->writer, err) || !writer_append(plan->writer, &record, err) ||
+	    !writer_commit(plan->writer, err)) {
+		writer_abort(plan->writer);
+		return err_wrap(err, "the export could not be logged, so nothing was written");
+	}
+	export->record = record.seq;
+	buf_set(&export->checkpoint, writer_checkpoint(plan->writer));
+
+	return true;
+}
+
+static bool show_progress(void *context, const struct verify_step *step, struct err *err)
+{
+	const struct export *export = context;
+
+	(void)err;
+	export->plan->progress("verifying", step->end, step->total);
+	return true;
+}
+
+/* All of it, since a wrong index or damage elsewhere could hide part of the selection. */
+static bool verify(struct export *export, struct err *err)
+{
+	const struct export_plan *plan = export->plan;
+
+	return audit_log(plan->dir, plan->anchors, show_progress, export, &export->report, err) &&
+	       (!export->report.problems.len || plan->include_damaged ||
+		err_set(err, ERR_DAMAGED,
+			"the log in %s is not what was signed, so nothing was exported; `tracewax verify` says more, and --include-damaged exports it with the damage marked",
+			plan->dir));
+}
+
+static bool write_contents(struct export *export, struct err *err)
+{
+	const struct exporter *exporter = export->plan->exporter;
+	struct store *store = export->plan->catalog->store;
+
+	export->size = store->head.size ? store->head.size : block_end(&store->tail.block);
+	return store_make_durable(store, err) && verify(export, err) &&
+	       (!exporter->begin || exporter->begin(export, err)) && export_select(export, err) &&
+	       export_survey(export, err) && export_find_context(export, err) &&
+	       (!exporter->finish || exporter->finish(export, err));
+}
+
+static bool read_log(struct export *export, struct err *err)
+{
+	struct catalog *catalog = export->plan->catalog;
+
+	export->time = time_now();
+	if (!catalog_begin(catalog, err))
+		return false;
+	bool ok = write_contents(export, err);
+
+	catalog_end(catalog);
+	return ok;
+}
+
+static bool seal(struct export *export, struct err *err)
+{
+	const struct exporter *exporter = export->plan->exporter;
+
+	export->digest = spool_digest(export->spool);
+	write_manifest(export);
+	return log_manifest(export, err) && (!exporter->seal || exporter->seal(export, err));
+}
+
+bool export_run(struct export *exports, size_t count, const char *path, struct err *err)
+{
+	struct spool spool = {0};
+	bool ok = spool_open(&spool, path, err);
+
+	for (size_t i = 0; ok && i < count; i++) {
+		exports[i].spool = &spool;
+		exports[i].place = i;
+		exports[i].logs = count;
+		ok = read_log(&exports[i], err);
+	}
+	ok = ok && spool_sync(&spool, err);
+	for (size_t i = 0; i < count; i++) {
+		ok = ok && seal(&exports[i], err);
+		exports[i].spool = NULL;
+	}
+	ok = ok && spool_publish(&spool, err);
+	spool_close(&spool);
+	return ok;
+}
+
+void export_free(struct export *export)
+{
+	if (export->state)
+		export->plan->exporter->free(export->state);
+	report_free(&export->report);
+	statement_free(&export->statement);
+	ranges_free(&export->blocks);
+	ranges_free(&export->senders);
+	ranges_free(&export->orders);
+	ranges_free(&export->uptime);
+	free(export->outages.items);
+	terms_free(&export->terms);
+	buf_free(&export->manifest);
+	buf_free(&export->checkpoint);
+	*export = (struct export){0};
+}

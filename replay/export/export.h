@@ -1,0 +1,114 @@
+/*
+ * Writes a selection of a log as one file: verify the log, choose the sessions, write them, add the
+ * manifest to the log, and only then give the file its name. Memory grows with the number of
+ * sessions, and not with their size.
+ */
+#pragma once
+
+#include "logd/writer/writer.h"
+#include "replay/export/spool.h"
+#include "replay/rules/findings.h"
+#include "replay/session/filter.h"
+#include "replay/verify/report.h"
+#include "schema/proof/bundle.h"
+#include "schema/proof/terms.h"
+
+/* Which payloads to leave out. Start one as {0}. */
+struct withholding {
+	bool all, secrets;
+	struct ranges records;
+};
+
+struct export_plan {
+	const struct exporter *exporter;
+	const char *dir;
+	struct catalog *catalog;
+	const struct anchors *anchors; /* what the log is verified against */
+	const struct anchors *carried; /* checkpoints for a bundle's proof to pass through */
+	struct writer *writer;	       /* NULL where the log cannot be written */
+	const struct filter *filter;
+	struct scanner *scanner; /* for an exporter that wants findings */
+	struct slice query, by;
+	struct withholding withhold;
+	bool strict, reveal, full, include_damaged;
+	void (*progress)(const char *label, uint64_t done, uint64_t total);
+};
+
+struct outage {
+	int64_t from, to; /* `to` is TIME_NONE while it lasts */
+	bool crashed;
+};
+
+/* One log's share of a file. Start one with `plan`, and read the rest after export_run. */
+struct export
+{
+	const struct export_plan *plan;
+	struct report report; /* on the whole log */
+	int64_t time;
+	uint64_t size; /* of the log when it was read */
+	struct statement statement;
+	struct ranges blocks;  /* those that hold the sessions' records */
+	struct ranges senders; /* the records that add their senders */
+	struct ranges orders;  /* those of the log's orders that bear on them */
+	struct ranges uptime;  /* the collector's starts, stops and refusals */
+	struct terms terms;    /* all of the log's, whether or not they are in `orders` */
+	LIST(struct outage) outages;
+	uint64_t refusals;
+	uint64_t steps, findings, failed, masked, parted;
+	uint64_t secrets; /* records of a bundle that seem to hold one */
+
+	struct spool *spool; /* only during export_run */
+	size_t place, logs;  /* which of how many in the file, from 0 */
+	struct hash digest;  /* as the manifest has it */
+	struct buf manifest;
+	uint64_t record;       /* the export record, or 0 */
+	struct buf checkpoint; /* that ends with it */
+	void *state;	       /* the exporter's */
+};
+
+/* A session, or a stretch of a long one. Secrets are masked, and steps have their numbers. */
+struct export_part {
+	const struct timeline *timeline;
+	const struct findings *findings; /* `step` counts from this part's start */
+	const bool *chosen;		 /* for each step, whether it passes the filter */
+	bool first, last;
+};
+
+/* Exporters append to `export->spool`. Every function is optional, and runs for each log. */
+struct exporter {
+	const char *name;
+	bool wants_findings;
+	bool (*begin)(struct export *export, struct err *err);
+	/* Without this an exporter takes whole sessions as records, and reads them itself. */
+	bool (*part)(struct export *export, const struct export_part *part, struct err *err);
+	/* Now all but the digest, the manifest and the export record is known. */
+	bool (*finish)(struct export *export, struct err *err);
+	/* And now those too. What it adds is not in the digest. */
+	bool (*seal)(struct export *export, struct err *err);
+	void (*free)(void *state);
+};
+
+/* Every file NAME.c in replay/exporters defines `exporter_NAME`. NULL ends the list. */
+extern const struct exporter *const exporters[];
+
+/*
+ * Write them all as one file; a bundle takes only one. "-" is standard output. ERR_DAMAGED if a log
+ * has problems, which are then in its `report`.
+ */
+MUST_USE bool export_run(struct export *exports, size_t count, const char *path, struct err *err);
+void export_free(struct export *export);
+
+/* Take one value of --withhold: "all", "secrets", record numbers or SESSION:STEP. */
+MUST_USE bool withholding_add(struct withholding *withholding, struct catalog *catalog,
+			      struct slice text, struct err *err);
+
+/* For exporters. */
+
+/* Whether it is a bundle that proves the ends of its sessions. */
+bool export_is_strict(const struct export *export);
+/* Logged text as this export may show it. */
+struct slice export_text(const struct export *export, struct slice text, struct arena *arena);
+/* The hash of its record in hex, or nothing for damage. */
+struct hash_text step_hash_text(const struct step *step);
+/* The log's name, as in its trust file. */
+struct slice export_origin(const struct export *export);

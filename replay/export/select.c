@@ -1,0 +1,225 @@
+/*
+ * Chooses the sessions, and gives their steps to the exporter. Sessions that ran side by side share
+ * their blocks, so one pass regroups the records in a temporary table and no block is read twice.
+ */
+#include <stdlib.h>
+
+#include "replay/export/stages.h"
+#include "schema/codec/secrets.h"
+
+/* A session is loaded in parts of about this much memory. */
+#define PART_BYTES (72 * MIB)
+/* What a record takes in a timeline besides its payload. */
+#define RECORD_OVERHEAD 1200
+
+struct selection {
+	struct export *export;
+	struct db *db;
+	struct statement candidates;
+	struct ranges withheld;
+	struct buf item;
+	uint64_t session, after, done; /* how far the regrouped records have been read */
+};
+
+static bool find_candidates(struct export *export, struct statement *candidates, struct err *err)
+{
+	const struct export_plan *plan = export->plan;
+	struct session_row row = {0};
+	struct arena arena = {0};
+	bool ok = true;
+
+	while ((ok = catalog_next_uncounted(plan->catalog, row.id, false, &arena, &row, err)) &&
+	       row.id) {
+		if (filter_allows_row(plan->filter, &row))
+			statement_open(candidates, row.id);
+		arena_reset(&arena);
+	}
+	arena_free(&arena);
+	return ok;
+}
+
+static bool regroup_block(void *context, const struct stored_block *stored, struct err *err)
+{
+	struct selection *selection = context;
+	bool readable = selection->export->plan->exporter->part;
+
+	for (size_t i = 0; i < stored->block.records.len; i++) {
+		const struct record *record = &stored->block.records.items[i];
+
+		if (!statement_find(&selection->candidates, record->session))
+			continue;
+		/* A bundle's sessions are chosen by what they hold, withheld or not. */
+		enum bundle_tag form = readable || record->erased
+					       ? export_form(selection->export, record)
+					       : BUNDLE_RECORD;
+		struct query query =
+			db_query(selection->db, "INSERT INTO temp.regrouped VALUES (?, ?, ?, ?)");
+
+		if (form == BUNDLE_WITHHELD)
+			ranges_add(&selection->withheld, record->seq, record->seq + 1);
+		selection->item.len = 0;
+		selection->candidates.records++;
+		bundle_put_record(&selection->item, form, record);
+		query_int(&query, record->session);
+		query_int(&query, record->seq);
+		query_int(&query, stored->proof);
+		query_blob(&query, buf_slice(&selection->item));
+		if (!query_run(&query, err))
+			return false;
+	}
+	return true;
+}
+
+static bool regroup(struct selection *selection, struct err *err)
+{
+	return db_exec(selection->db, "CREATE TEMP TABLE regrouped (session, seq, proof, item)",
+		       err) &&
+	       export_each_block(selection->export, &selection->candidates, "reading",
+				 regroup_block, selection, err) &&
+	       db_exec(selection->db, "CREATE INDEX temp.by_session ON regrouped (session, seq)",
+		       err);
+}
+
+static bool feed_part(struct timeline_part *part, const struct walker *walker, struct err *err)
+{
+	struct selection *selection = part->context;
+	struct query query = db_query(selection->db, "SELECT proof, item FROM temp.regrouped "
+						     "WHERE session = ? AND seq > ? ORDER BY seq");
+	bool ok = true;
+
+	query_int(&query, selection->session);
+	query_int(&query, selection->after);
+	for (size_t bytes = 0; ok && (part->more = query_row(&query)) && bytes < PART_BYTES;) {
+		struct slice item = column_blob(&query, 1);
+		struct record record;
+
+		ok = (item.len &&
+		      bundle_take_record(item.ptr[0], slice_from(item, BUNDLE_FRAME_SIZE),
+					 &record)) ||
+		     err_set(err, ERR_SYSTEM, "a temporary file was damaged");
+		if (!ok)
+			break;
+		walker->record(walker->context, &record, (enum block_proof)column_int(&query, 0));
+		selection->after = record.seq;
+		selection->done++;
+		bytes += RECORD_OVERHEAD + record.payload.len;
+	}
+	return query_finish(&query, err) && ok;
+}
+
+static bool mask_step(struct step *step, struct arena *arena)
+{
+	struct event *event = &step->event;
+	struct json *values[] = {&event->name,	 &event->id,	&event->parent, &event->agent,
+				 &event->role,	 &event->model, &event->call,	&event->tool,
+				 &event->text,	 &event->input, &event->output, &event->error,
+				 &event->caveat, &event->extra};
+	bool masked = false;
+
+	for (size_t i = 0; i < COUNT_OF(values); i++) {
+		struct json hidden =
+			values[i]->len ? secrets_hide_json(*values[i], arena) : *values[i];
+
+		masked |= hidden.ptr != values[i]->ptr;
+		*values[i] = hidden;
+	}
+	return masked;
+}
+
+struct session_pass {
+	struct timeline timeline;
+	struct findings findings;
+	struct buf alias;
+	size_t steps; /* in the parts before */
+	bool chosen;
+};
+
+static bool give_part(struct export *export, struct session_pass *pass, struct export_part *part,
+		      struct err *err)
+{
+	const struct export_plan *plan = export->plan;
+	struct timeline *timeline = &pass->timeline;
+	struct session_row *row = &timeline->row;
+
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		struct step *step = &timeline->steps.items[i];
+
+		step->number += pass->steps;
+		if (!plan->reveal && mask_step(step, &timeline->arena))
+			export->masked += part->chosen[i];
+		export->steps += part->chosen[i];
+		export->failed += part->chosen[i] && step->proof == STEP_FAILED;
+	}
+	row->alias = export_text(export, buf_slice(&pass->alias), &timeline->arena);
+	row->name = export_text(export, row->name, &timeline->arena);
+	return plan->exporter->part(export, part, err) && spool_drain(export->spool, err);
+}
+
+static bool take_part(struct selection *selection, struct session_pass *pass, bool last,
+		      struct err *err)
+{
+	struct export *export = selection->export;
+	struct timeline *timeline = &pass->timeline;
+	bool *chosen = arena_alloc(&timeline->arena, timeline->steps.len);
+	struct export_part part = {timeline, &pass->findings, chosen, !pass->chosen, last};
+
+	if (!pass->alias.len)
+		buf_set(&pass->alias, timeline->row.alias);
+	pass->chosen |= !filter_needs_steps(export->plan->filter);
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		struct event *event = &timeline->steps.items[i].event;
+
+		if (event->kind == EVENT_ERASED && ranges_have(&selection->withheld, event->record))
+			event->kind = EVENT_WITHHELD;
+		chosen[i] = filter_allows_step(export->plan->filter, &timeline->steps.items[i]);
+		pass->chosen |= chosen[i];
+	}
+	bool ok = !pass->chosen || !export->plan->exporter->part ||
+		  give_part(export, pass, &part, err);
+
+	pass->steps += timeline->steps.len;
+	return ok;
+}
+
+static bool take_session(struct selection *selection, uint64_t session, struct err *err)
+{
+	struct export *export = selection->export;
+	const struct export_plan *plan = export->plan;
+	struct timeline_part part = {.feed = feed_part, .context = selection};
+	struct session_pass pass = {0};
+	size_t parts = 0;
+	bool ok = true;
+
+	selection->session = session;
+	selection->after = 0;
+	do {
+		plan->progress("exporting", selection->done, selection->candidates.records);
+		ok = timeline_load_part(&pass.timeline, plan->catalog, session, &part, err) &&
+		     take_part(selection, &pass, !part.more, err);
+		parts++;
+	} while (ok && part.more && (plan->exporter->part || !pass.chosen));
+	if (pass.chosen)
+		statement_open(&export->statement, session);
+	export->parted += pass.chosen && plan->exporter->part && parts > 1;
+	timeline_free(&pass.timeline);
+	buf_free(&pass.alias);
+	return ok;
+}
+
+bool export_select(struct export *export, struct err *err)
+{
+	const struct export_plan *plan = export->plan;
+	struct selection selection = {.export = export, .db = &plan->catalog->store->db};
+
+	if (!plan->exporter->part && !filter_needs_steps(plan->filter))
+		return find_candidates(export, &export->statement, err);
+	bool ok = find_candidates(export, &selection.candidates, err) && regroup(&selection, err);
+
+	for (size_t i = 0; ok && i < selection.candidates.sessions.len; i++)
+		ok = take_session(&selection, selection.candidates.sessions.items[i].id, err);
+	ok = ok && db_exec(selection.db, "DROP TABLE temp.regrouped", err);
+	statement_free(&selection.candidates);
+	ranges_free(&selection.withheld);
+	buf_free(&selection.item);
+	return ok;
+}

@@ -1,0 +1,25 @@
+/* The stages of export_run, in order. */
+#pragma once
+
+#include "replay/export/export.h"
+
+/* Gets a block that holds a record of the sessions. It must not call the store. */
+typedef bool chosen_block_fn(void *context, const struct stored_block *stored, struct err *err);
+
+/* Visit those blocks, each hashed and with its proof worked out. Unreadable ones are passed over.
+ */
+MUST_USE bool export_each_block(struct export *export, const struct statement *sessions,
+				const char *label, chosen_block_fn *visit, void *context,
+				struct err *err);
+/* How the record leaves: with its payload, withheld or erased. */
+enum bundle_tag export_form(const struct export *export, const struct record *record);
+
+/* Open each session that passes the filter in `statement`, and give its steps to the exporter. */
+MUST_USE bool export_select(struct export *export, struct err *err);
+/* Count their records, and fill in `blocks` and `senders`. */
+MUST_USE bool export_survey(struct export *export, struct err *err);
+/* Fill in `terms`, `orders`, `uptime`, `outages` and `refusals`. */
+MUST_USE bool export_find_context(struct export *export, struct err *err);
+/* Add the handovers and revocations that come after that record. */
+MUST_USE bool export_find_key_changes(struct catalog *catalog, uint64_t after, struct ranges *out,
+				      struct err *err);

@@ -1,0 +1,24 @@
+/* The events that `show --json` prints, each with its record's hash. */
+#include "replay/export/export.h"
+
+static bool write_part(struct export *export, const struct export_part *part, struct err *err)
+{
+	const struct timeline *timeline = part->timeline;
+	struct buf *out = &export->spool->out;
+
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		if (!part->chosen[i])
+			continue;
+		buf_add_byte(out, '{');
+		step_put_members(out, timeline, &timeline->steps.items[i]);
+		json_put_string(out, "hash",
+				slice_str(step_hash_text(&timeline->steps.items[i]).text));
+		json_put_string(out, "log", export_origin(export));
+		buf_add_str(out, "}\n");
+		if (!spool_drain(export->spool, err))
+			return false;
+	}
+	return true;
+}
+
+const struct exporter exporter_jsonl = {.name = "jsonl", .part = write_part};

@@ -1,0 +1,108 @@
+#include "tui/cli/exporting.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "logd/writer/keys.h"
+#include "tui/cli/writing.h"
+
+static void write_query(struct buf *out, const struct call *call)
+{
+	for (const struct option *option = filter_options; option->name; option++) {
+		const char *value = call_value(call, option->name);
+
+		if (value)
+			buf_printf(out, strchr(value, ' ') ? "%s--%s \"%s\"" : "%s--%s %s",
+				   out->len ? " " : "", option->name, value);
+	}
+}
+
+static bool gather_anchors(struct exporting *exporting, const struct call *call, struct err *err)
+{
+	const char *path = call_value(call, "trust");
+
+	if (path && !anchors_add_trust_file(&exporting->anchors, path, err))
+		return false;
+	for (size_t place = 0; (path = call_next_value(call, "checkpoint", &place));)
+		if (!anchors_add_checkpoint_file(&exporting->anchors, path, err) ||
+		    !anchors_add_checkpoint_file(&exporting->carried, path, err))
+			return false;
+	return anchors_add_pin(&exporting->anchors, exporting->plan.dir, err);
+}
+
+/* Where this user could write to the log, failing to do so stops the export. */
+static bool open_writer(struct exporting *exporting, struct err *err)
+{
+	struct export_plan *plan = &exporting->plan;
+	struct err *why = &exporting->unlogged;
+	char *database = mem_printf("%s/" STORE_FILE, plan->dir);
+	bool writable = plan->catalog->bundle
+				? err_set(why, ERR_INPUT, "its source is a bundle")
+				: keys_check_home(plan->dir, why) &&
+					  (access(database, W_OK) == 0 ||
+					   err_errno(why, "cannot write to %s", database));
+
+	free(database);
+	if (why->kind == ERR_MISSING)
+		err_fill(why, ERR_MISSING, "the log in %s has no keys", plan->dir);
+	if (!writable)
+		return true;
+	/* A process maps SQLite's shared memory once, so the writer has to come first. */
+	catalog_close(plan->catalog);
+	plan->catalog = NULL;
+	/* A log that the writer refuses for what it holds is for verification to judge. */
+	if (writer_open(plan->dir, &plan->writer, why) ||
+	    (why->kind != ERR_SYSTEM && why->kind != ERR_FULL))
+		return catalog_open(plan->dir, &plan->catalog, err);
+	*err = *why;
+	return err_wrap(err, "the export cannot be logged");
+}
+
+bool exporting_prepare(struct exporting *exporting, const struct exporter *exporter,
+		       struct reader *reader, const struct call *call, struct err *err)
+{
+	struct export_plan *plan = &exporting->plan;
+	const char *value = NULL;
+
+	exporting->filter = reader->filter;
+	exporting->account = writing_account();
+	write_query(&exporting->query, call);
+	*plan = (struct export_plan){
+		.exporter = exporter,
+		.dir = reader->log,
+		.catalog = reader->catalog,
+		.anchors = &exporting->anchors,
+		.carried = &exporting->carried,
+		.filter = &exporting->filter,
+		.query = buf_slice(&exporting->query),
+		.by = slice_str(exporting->account),
+		.strict = call_flag(call, "strict"),
+		.reveal = call_flag(call, "reveal"),
+		.full = call_flag(call, "full"),
+		.include_damaged = call_flag(call, "include-damaged"),
+		.progress = progress_show,
+	};
+	reader->catalog = NULL;
+	reader->filter = (struct filter){0};
+	if (plan->catalog->bundle && !exporter->part)
+		return err_set(
+			err, ERR_USAGE,
+			"%s is a bundle already; it can be exported only in the other formats",
+			plan->dir);
+	for (size_t place = 0; (value = call_next_value(call, "withhold", &place));)
+		if (!withholding_add(&plan->withhold, plan->catalog, slice_str(value), err))
+			return err_wrap(err, "--withhold");
+	return gather_anchors(exporting, call, err) && open_writer(exporting, err);
+}
+
+void exporting_free(struct exporting *exporting)
+{
+	writer_close(exporting->plan.writer);
+	catalog_close(exporting->plan.catalog);
+	ranges_free(&exporting->plan.withhold.records);
+	filter_free(&exporting->filter);
+	anchors_free(&exporting->anchors);
+	anchors_free(&exporting->carried);
+	buf_free(&exporting->query);
+	free(exporting->account);
+}

@@ -1,0 +1,20 @@
+/* From a command line to the plan for one log's export. */
+#pragma once
+
+#include "replay/export/export.h"
+#include "tui/cli/reading.h"
+
+/* Owns all that `plan` points to. Start one as {0}, and do not move it. */
+struct exporting {
+	struct export_plan plan;
+	struct filter filter;
+	struct anchors anchors, carried;
+	struct buf query;
+	char *account;
+	struct err unlogged; /* why `plan.writer` is NULL */
+};
+
+/* Takes over the reader's open log and its filters. */
+MUST_USE bool exporting_prepare(struct exporting *exporting, const struct exporter *exporter,
+				struct reader *reader, const struct call *call, struct err *err);
+void exporting_free(struct exporting *exporting);

@@ -1,0 +1,299 @@
+#include <stdlib.h>
+
+#include "schema/base/file.h"
+#include "schema/codec/json_write.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/exporting.h"
+#include "tui/cli/writing.h"
+
+struct job {
+	const struct call *call;
+	const struct exporter *exporter;
+	const char *path;
+	struct exporting *sources;
+	struct export *exports;
+	size_t count;
+	bool caveat;
+	struct reader reader;
+};
+
+static bool choose_format(struct job *job, struct err *err)
+{
+	const char *name = call_value(job->call, "format");
+	const char *dot = strrchr(job->path, '.');
+	struct suggestion suggestion = {.typed = slice_str(name)};
+
+	for (const struct exporter *const *exporter = exporters; *exporter; exporter++) {
+		job->exporter = *exporter;
+		if (slice_is(slice_str(name ? name : dot ? dot + 1 : NULL), job->exporter->name))
+			return true;
+		suggestion_consider(&suggestion, job->exporter->name);
+	}
+	if (name && suggestion.best)
+		return err_set(err, ERR_USAGE, "there is no format \"%s\"; did you mean %s?", name,
+			       suggestion.best);
+	return err_set(err, ERR_USAGE, "give --format bundle, html, csv, ocsf or jsonl");
+}
+
+static bool check_options(const struct job *job, struct err *err)
+{
+	const struct call *call = job->call;
+	bool bundle = !job->exporter->part;
+	bool to_stdout = strcmp(job->path, "-") == 0;
+	const char *value = NULL;
+
+	if (!bundle && call_flag(call, "strict"))
+		return err_set(err, ERR_USAGE,
+			       "--strict is for a bundle, since no other format holds a proof");
+	if (to_stdout && call_flag(call, "json"))
+		return err_set(err, ERR_USAGE, "--json and `-o -` cannot share standard output");
+	if (to_stdout && bundle && (output_is_terminal() || call->logs.len > 1))
+		return err_set(err, ERR_USAGE,
+			       "a bundle is a binary file of one log; give -o FILE");
+	if (call->logs.len == 1)
+		return true;
+	for (size_t place = 0; (value = call_next_value(call, "withhold", &place));)
+		if (strcmp(value, "all") != 0 && strcmp(value, "secrets") != 0)
+			return err_set(err, ERR_USAGE,
+				       "with several logs, --withhold takes only secrets or all");
+	return !(call_flag(call, "trust") || call_flag(call, "checkpoint")) ||
+	       err_set(err, ERR_USAGE,
+		       "--trust and --checkpoint speak of one log, so give one --log");
+}
+
+/* The file is replaced, and that must never cost a log or a key. */
+static bool check_target(const struct call *call, const char *path, struct err *err)
+{
+	char *target = file_absolute(path);
+	bool ok = true;
+
+	for (size_t i = 0; ok && strcmp(path, "-") != 0 && i < call->logs.len; i++) {
+		char *log = file_absolute(call->logs.items[i]);
+		struct slice rest = slice_str(target);
+
+		if (slice_skip(&rest, slice_str(log)) && (!rest.len || rest.ptr[0] == '/'))
+			ok = err_set(
+				err, ERR_USAGE,
+				"%s would be written into the log %s itself; choose another place",
+				path, call->logs.items[i]);
+		free(log);
+	}
+	free(target);
+	return ok;
+}
+
+static void put_summary(struct buf *out, const struct export *export, const char *path)
+{
+	const struct statement *statement = &export->statement;
+
+	buf_add_byte(out, '{');
+	json_put_string(out, "file", slice_str(path));
+	json_put_string(out, "format", slice_str(export->plan->exporter->name));
+	json_put_string(out, "log", slice_str(export->plan->dir));
+	json_put_count(out, "sessions", statement->sessions.len);
+	json_put_count(out, "records", statement->records);
+	json_put_count(out, "erased", ranges_count(&statement->erased));
+	json_put_count(out, "withheld", ranges_count(&statement->withheld));
+	json_put_count(out, "problems", export->report.problems.len + export->report.more_problems);
+	json_put_bool(out, "logged", export->record != 0);
+	if (export->record)
+		json_put_count(out, "record", export->record);
+	if (export->plan->exporter->part) {
+		json_put_count(out, "steps", export->steps);
+		json_put_count(out, "masked", export->masked);
+		json_put_string(out, "sha256", slice_str(hash_hex(export->digest).text));
+	} else {
+		json_put_string(out, "completeness",
+				export_is_strict(export) ? SLICE("strict") : SLICE("stated"));
+	}
+	buf_add_str(out, "}\n");
+}
+
+static void say_written(const struct export *export, const char *path)
+{
+	uint64_t sessions = export->statement.sessions.len;
+	uint64_t items = export->plan->exporter->part ? export->steps : export->statement.records;
+	struct buf text = {0};
+
+	if (sessions)
+		buf_printf(&text, "exported %s session%s (%s %s%s)", text_count(sessions).text,
+			   plural(sessions), text_count(items).text,
+			   export->plan->exporter->part ? "step" : "record", plural(items));
+	else
+		buf_add_str(&text, "the selection is empty: exported no session");
+	if (export->logs > 1)
+		buf_printf(&text, " of %s", export->plan->dir);
+	buf_printf(&text, " to %s", strcmp(path, "-") == 0 ? "standard output" : path);
+	if (export->record)
+		buf_printf(&text, "; logged as record %" PRIu64, export->record);
+	say("%s", buf_str(&text));
+	buf_free(&text);
+}
+
+static void say_contents(const struct export *export)
+{
+	uint64_t withheld = ranges_count(&export->statement.withheld);
+
+	if (!export->plan->exporter->part && export->statement.sessions.len)
+		say("%s",
+		    export_is_strict(export)
+			    ? "the bundle is strict: it proves each session whole"
+			    : "the bundle proves each session's start and middle, and states its end; --strict proves that too");
+	if (withheld)
+		say("withheld %s payload%s", text_count(withheld).text, plural(withheld));
+	if (export->masked)
+		say("masked secrets in %s step%s; --reveal keeps them",
+		    text_count(export->masked).text, plural(export->masked));
+	if (export->secrets)
+		say("WARNING: a bundle masks nothing, and there seem to be secrets in %s record%s; `--withhold secrets` leaves those out",
+		    text_count(export->secrets).text, plural(export->secrets));
+	if (export->parted)
+		say("read %s very long session%s in parts: calls and results are not paired across parts",
+		    text_count(export->parted).text, plural(export->parted));
+}
+
+static void conclude(struct job *job, size_t place, const char *path)
+{
+	const struct export *export = &job->exports[place];
+	struct exporting *source = &job->sources[place];
+
+	say_written(export, path);
+	say_contents(export);
+	if (export->report.problems.len)
+		say("WARNING: the log is damaged, and the export says so; %s of its steps are marked as failed",
+		    text_count(export->failed).text);
+	if (!export->record)
+		say("%sthe export is unlogged: %s",
+		    job->exporter->part ? "" : "the manifest is unsigned and ",
+		    source->unlogged.text);
+	job->caveat |= export->report.problems.len || !export->record;
+	if (call_flag(job->call, "json"))
+		put_summary(&job->reader.out, export, path);
+	/* A pin never moves on to a log that has failed its check. */
+	if (!export->report.problems.len) {
+		writing_close(source->plan.writer);
+		source->plan.writer = NULL;
+	}
+}
+
+static bool write_file(struct job *job, size_t first, size_t count, const char *path,
+		       struct err *err)
+{
+	if (!check_target(job->call, path, err) ||
+	    !export_run(job->exports + first, count, path, err))
+		return false;
+	for (size_t i = first; i < first + count; i++)
+		conclude(job, i, path);
+	return true;
+}
+
+/* case.bundle becomes case-1.bundle and so on, in the order of the logs. */
+static bool write_bundles(struct job *job, struct err *err)
+{
+	const char *dot = strrchr(job->path, '.');
+	size_t stem = dot && !strchr(dot, '/') ? (size_t)(dot - job->path) : strlen(job->path);
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < job->count; i++) {
+		char *path =
+			mem_printf("%.*s-%zu%s", (int)stem, job->path, i + 1, job->path + stem);
+
+		ok = write_file(job, i, 1, path, err);
+		free(path);
+	}
+	return ok;
+}
+
+static bool open_sources(struct job *job, struct err *err)
+{
+	while (reader_next_log(&job->reader, job->call, err)) {
+		if (!job->reader.catalog)
+			return true;
+		struct exporting *source = &job->sources[job->count];
+
+		job->exports[job->count++].plan = &source->plan;
+		if (!exporting_prepare(source, job->exporter, &job->reader, job->call, err))
+			return false;
+	}
+	return false;
+}
+
+static enum status run(struct call *call)
+{
+	struct job job = {.call = call,
+			  .path = call_value(call, "output"),
+			  .sources = mem_zeroed(call->logs.len, sizeof(struct exporting)),
+			  .exports = mem_zeroed(call->logs.len, sizeof(struct export))};
+	struct err err;
+	bool ok = (job.path || err_set(&err, ERR_USAGE,
+				       "export needs -o FILE, or `-o -` for standard output")) &&
+		  choose_format(&job, &err) && check_options(&job, &err) &&
+		  open_sources(&job, &err) &&
+		  (job.count > 1 && !job.exporter->part
+			   ? write_bundles(&job, &err)
+			   : write_file(&job, 0, job.count, job.path, &err));
+
+	for (size_t i = 0; i < job.count; i++) {
+		export_free(&job.exports[i]);
+		exporting_free(&job.sources[i]);
+	}
+	free(job.exports);
+	free(job.sources);
+	enum status status = reader_finish(&job.reader, ok, &err);
+
+	if (!ok && err.kind == ERR_DAMAGED)
+		return STATUS_NO;
+	return status == STATUS_DONE && job.caveat ? STATUS_CAVEAT : status;
+}
+
+const struct command command_export = {
+	.name = "export",
+	.group = GROUP_PROVE,
+	.summary = "Write evidence for an auditor, or events for other tools",
+	.usage = "[BUNDLE] --format FORMAT -o FILE",
+	.description =
+		"Verifies the log, writes what passes the filters, and logs that it did.\n\n"
+		"  bundle  Whole sessions and their proof, for `tracewax-verify` to check offline\n"
+		"  html    A report to read and print\n"
+		"  csv     A row for each step, for spreadsheets\n"
+		"  ocsf    OCSF 1.8.0 API Activity and Detection Findings, one a line\n"
+		"  jsonl   Native events\n\n"
+		"Exits 1 if the log is damaged, and 3 if the export could not be logged or\n"
+		"includes damage. Several logs give one file, or a bundle each.",
+	.examples = "tracewax export --session run-7 --format bundle -o case.bundle\n"
+		    "tracewax export --env prod --from 2026-03-01 --to 2026-03-31 -o march.html\n"
+		    "tracewax export --sandbox ci --strict --withhold secrets -o ci.bundle\n"
+		    "tracewax export case.bundle --trust log.trust -o case.csv",
+	.options =
+		(const struct option[]){
+			{.name = "format",
+			 .value = "FORMAT",
+			 .help = "By default, the file's extension"},
+			{.name = "output",
+			 .letter = 'o',
+			 .value = "FILE",
+			 .help = "Replaced once whole; - is standard output"},
+			{.name = "strict", .help = "Have a bundle prove the sessions' ends too"},
+			{.name = "withhold",
+			 .value = "WHAT",
+			 .repeats = true,
+			 .help = "Leave out payloads: secrets, all, SESSION:STEP or 12,40-45"},
+			{.name = "reveal", .help = "Do not mask secrets"},
+			{.name = "full", .help = "Do not shorten long steps in a report"},
+			{.name = "include-damaged",
+			 .help = "Export a damaged log, with the damage marked"},
+			{.name = "trust",
+			 .value = "FILE",
+			 .help = "Verify against this identity too"},
+			{.name = "checkpoint",
+			 .value = "FILE",
+			 .repeats = true,
+			 .help = "Likewise; a bundle's proof passes through it"},
+			{.name = "json", .help = "Print a summary as JSON"},
+			{0},
+		},
+	.bundles = true,
+	.filters = true,
+	.several_logs = true,
+	.run = run,
+};
