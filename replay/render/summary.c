@@ -133,6 +133,16 @@ static void add_extras(struct buf *out, size_t start, const struct event *event,
 	}
 }
 
+static void add_model(struct buf *out, size_t start, const struct event *event, struct arena *arena)
+{
+	add_value(out, start, event->model, 0, arena);
+	if (event->tokens_in || event->tokens_out)
+		add_words(out, start,
+			  arena_printf(arena, "(%s tokens in, %s out)",
+				       text_count(event->tokens_in).text,
+				       text_count(event->tokens_out).text));
+}
+
 void step_summary(const struct step *step, struct buf *out)
 {
 	const struct event *event = &step->event;
@@ -144,15 +154,20 @@ void step_summary(const struct step *step, struct buf *out)
 		add_words(out, start, event_kind_text(event, &arena));
 	if (json_given(event->tool))
 		add_words(out, start, text_start(event->tool, &arena));
+	if (event->kind == EVENT_SESSION_START) {
+		add_value(out, start, event->text, 0, &arena);
+		add_value(out, start, event->model, 0, &arena);
+	}
 	if (!conversation && event->kind < EVENT_UNPARSED)
 		add_extras(out, start, event, &arena);
-	if (event->kind == EVENT_SESSION_START)
-		add_value(out, start, event->model, 0, &arena);
 	if (json_type(event->error) > JSON_BOOL)
 		add_value(out, start, event->error, 0, &arena);
 	add_value(out, start, main_argument(event->input), 0, &arena);
 	add_value(out, start, event->output, 0, &arena);
-	add_value(out, start, event->text, 0, &arena);
+	if (event->kind != EVENT_SESSION_START)
+		add_value(out, start, event->text, 0, &arena);
+	if (event->kind == EVENT_DECISION && out->len == start)
+		add_model(out, start, event, &arena);
 	if (event->kind == EVENT_ERASED && out->len == start)
 		buf_add_str(out, "its content was erased");
 	if (event->kind == EVENT_WITHHELD)

@@ -19,6 +19,24 @@ bool blob_decode(struct slice text, struct buf *out)
 	       base64_decode(text, out);
 }
 
+void blob_keep_largest(struct json value, struct buf *out)
+{
+	struct slice rest = json_raw(value);
+	struct arena arena = {0};
+	struct buf bytes = {0};
+	struct json token;
+
+	while (json_next_token(&rest, &token)) {
+		bytes.len = 0;
+		if (token.len > out->len && json_type(token) == JSON_STRING &&
+		    blob_decode(json_text(token, &arena), &bytes) && bytes.len > out->len)
+			buf_set(out, buf_slice(&bytes));
+		arena_reset(&arena);
+	}
+	arena_free(&arena);
+	buf_free(&bytes);
+}
+
 static const char *media_type(struct slice bytes)
 {
 	static const struct {

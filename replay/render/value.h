@@ -18,3 +18,5 @@ void render_json(struct page *page, struct json value);
 bool blob_decode(struct slice text, struct buf *out);
 /* The same, but append "[image/png, 620.1 kB, sha256 9f86d081…]". */
 bool blob_describe(struct slice text, struct buf *out);
+/* Replace `*out` with the largest such data anywhere in the value, if that is larger. */
+void blob_keep_largest(struct json value, struct buf *out);

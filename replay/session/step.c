@@ -5,6 +5,10 @@ bool step_duration(const struct step *step, int64_t *ret)
 {
 	const struct step *other = step->partner;
 
+	if (!other && step->event.time != TIME_NONE && step->event.until != TIME_NONE) {
+		*ret = step->event.until - step->event.time;
+		return true;
+	}
 	if (!other || step->event.time == TIME_NONE || other->event.time == TIME_NONE)
 		return false;
 	*ret = (other->event.time - step->event.time) *

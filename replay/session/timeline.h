@@ -64,7 +64,7 @@ void timeline_free(struct timeline *timeline);
 /* ERR_USAGE, naming the range, if there is no such step. */
 MUST_USE bool timeline_has_step(const struct timeline *timeline, uint64_t number, struct err *err);
 
-/* From a call to its result, for either of the two. False where that is not known. */
+/* From a call to its result, for either of the two, or a span's own. False if it is not known. */
 bool step_duration(const struct step *step, int64_t *ret);
 /* "FAILED", "signed" or "anchored" */
 const char *step_proof_name(enum step_proof proof);

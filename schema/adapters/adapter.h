@@ -102,6 +102,9 @@ struct adapter {
 };
 
 void reading_emit(struct reading *reading, const struct event *event);
+/* The number of events so far, and each of them, for changes to no count. NULL while counting. */
+size_t reading_emitted(const struct reading *reading);
+struct event *reading_event(const struct reading *reading, size_t place);
 void reading_unparsed(struct reading *reading, const struct record *record, const char *cause);
 /* Keep a value for later records to show. While counting, nothing is kept. */
 void reading_keep(struct reading *reading, const char *name, struct json value);

@@ -69,6 +69,16 @@ void reading_emit(struct reading *reading, const struct event *event)
 		emit(reading->deriver, *event);
 }
 
+size_t reading_emitted(const struct reading *reading)
+{
+	return reading->deriver->events.len;
+}
+
+struct event *reading_event(const struct reading *reading, size_t place)
+{
+	return place < reading->deriver->events.len ? &reading->deriver->events.items[place] : NULL;
+}
+
 void reading_keep(struct reading *reading, const char *name, struct json value)
 {
 	if (reading->counting || !json_given(value))

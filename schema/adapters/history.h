@@ -6,7 +6,7 @@
 struct history {
 	struct reading *reading;
 	bool counting, repeating;
-	uint64_t request;
+
 	struct map told, in_request;
 	struct buf key;
 };

@@ -17,8 +17,9 @@ struct telling {
 	/* Tool spans queue under their call's id, or without one under their tool's name. */
 	struct map first_waiting;
 	size_t *next_waiting;
+	struct map by_call; /* the place of the tool span that has that id, plus 1 */
+	struct map results; /* by the same, the place of its result among the events, plus 1 */
 	struct json logged_under; /* the span whose log records came last */
-	bool in_tool;
 };
 
 static int by_time(const void *left, const void *right)
@@ -45,21 +46,39 @@ static struct trace_span *next_waiting(struct telling *telling, struct json key)
 	return NULL;
 }
 
+/* Tool spans often lack the result, which the next prompt then quotes. */
+static void take_quoted_result(struct telling *telling, struct trace_span *span, struct json output)
+{
+	uint64_t place = map_get(&telling->results, json_raw(span->meaning.call));
+	struct event *shown = place ? reading_event(telling->reading, place - 1) : NULL;
+
+	span->meaning.output = members_either(span->meaning.output, output);
+	if (shown)
+		shown->output = span->meaning.output;
+}
+
 /* A call that a model asks for shows where its span starts, with the better times of that. */
 static bool admit(void *context, const struct event *event)
 {
 	struct telling *telling = context;
+	uint64_t place = map_get(&telling->by_call, json_raw(event->call));
+	struct trace_span *own = place ? &telling->trace->spans.items[place - 1] : NULL;
 
+	if (own && event->kind == EVENT_TOOL_RESULT) {
+		take_quoted_result(telling, own, event->output);
+		return false;
+	}
 	if (!history_admits(&telling->history, event))
 		return false;
-	if (event->kind != EVENT_TOOL_CALL || telling->in_tool)
+	if (event->kind != EVENT_TOOL_CALL)
 		return true;
+	if (own && own->begun)
+		return false;
 	struct trace_span *span = next_waiting(telling, event->call);
 
 	span = span ? span : next_waiting(telling, event->tool);
 	if (!span)
 		return true;
-	span->claimed = true;
 	span->meaning.call = members_either(span->meaning.call, event->call);
 	span->meaning.input = members_either(span->meaning.input, event->input);
 	return false;
@@ -178,6 +197,14 @@ static void describe(struct telling *telling, const struct trace_span *span, str
 		event->flags |= EVENT_ROUTINE;
 }
 
+/* What the span itself says is no repeat of anything. */
+static void emit_own(struct telling *telling, const struct event *event)
+{
+	telling->reading->admit = NULL;
+	reading_emit(telling->reading, event);
+	telling->reading->admit = admit;
+}
+
 static void emit_start(struct telling *telling, struct trace_span *span)
 {
 	struct reading *reading = telling->reading;
@@ -192,11 +219,7 @@ static void emit_start(struct telling *telling, struct trace_span *span)
 	history_news(&telling->history);
 	/* An agent's prompt is inside it; a model's comes before its decision. */
 	if (event.kind != EVENT_DECISION) {
-		telling->in_tool = true;
-		reading->admit = span->claimed ? NULL : admit;
-		reading_emit(reading, &event);
-		reading->admit = admit;
-		telling->in_tool = false;
+		emit_own(telling, &event);
 		base.parent = span->id;
 	}
 	history_request(&telling->history);
@@ -230,7 +253,22 @@ static void emit_end(struct telling *telling, const struct trace_span *span)
 		is_root_agent(span) ? event.call : members_either(span->meaning.call, span->id);
 	event.output = span->meaning.output;
 	event.error = error_of(span);
-	reading_emit(telling->reading, &event);
+	if (event.kind == EVENT_TOOL_RESULT && json_given(event.call)) {
+		*map_put(&telling->results, json_raw(event.call)) =
+			reading_emitted(telling->reading) + 1;
+		*map_put(&telling->by_call, json_raw(event.call)) =
+			(size_t)(span - telling->trace->spans.items) + 1;
+	}
+	emit_own(telling, &event);
+}
+
+/* JavaScript's SDK starts spans on whole milliseconds, so one seems to outlast the next's start. */
+static int64_t clock_slack(const struct trace *trace)
+{
+	for (size_t i = 0; i < trace->spans.len; i++)
+		if (trace->spans.items[i].start % TIME_MS)
+			return 0;
+	return TIME_MS;
 }
 
 void trace_emit(struct trace *trace, struct reading *reading)
@@ -240,9 +278,16 @@ void trace_emit(struct trace *trace, struct reading *reading)
 	struct telling telling = {reading, trace,
 				  .next_waiting = mem_zeroed(trace->spans.len + 1, sizeof(size_t))};
 
-	for (size_t i = 0; i < count; i++)
-		moments[i] = (struct moment){
-			i % 2 ? trace->spans.items[i / 2].end : trace->spans.items[i / 2].start, i};
+	int64_t slack = clock_slack(trace);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct trace_span *span = &trace->spans.items[i / 2];
+		bool is_step = span->meaning.role == SPAN_TOOL ||
+			       (span->meaning.role == SPAN_MODEL && !span->model_below);
+		int64_t end = MAX(span->start, span->end - (is_step ? slack : 0));
+
+		moments[i] = (struct moment){i % 2 ? end : span->start, i};
+	}
 	qsort(moments, count, sizeof(*moments), by_time);
 	for (size_t i = count; i-- > 0;) {
 		const struct span_meaning *meaning =
@@ -255,6 +300,8 @@ void trace_emit(struct trace *trace, struct reading *reading)
 
 		telling.next_waiting[moments[i].order / 2] = *first;
 		*first = moments[i].order / 2 + 1;
+		if (json_given(meaning->call))
+			*map_put(&telling.by_call, json_raw(meaning->call)) = *first;
 	}
 	history_start(&telling.history, reading);
 	reading->admit = admit;
@@ -267,6 +314,8 @@ void trace_emit(struct trace *trace, struct reading *reading)
 	}
 	history_end(&telling.history);
 	map_free(&telling.first_waiting);
+	map_free(&telling.by_call);
+	map_free(&telling.results);
 	free(telling.next_waiting);
 	free(moments);
 }

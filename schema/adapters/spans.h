@@ -12,7 +12,7 @@ struct trace_span {
 	struct json id, parent, name;
 	int64_t start, end;
 	bool tokens_below, model_below;
-	bool begun, claimed; /* claimed: a model's answer has asked for this tool's run */
+	bool begun;
 };
 
 /* Start one as {0}. */

@@ -164,7 +164,7 @@ static void emit_run(struct execution *execution, const struct node_run *at, str
 	event.error =
 		members_either(json_path(at->run, "error.message"), json_get(at->run, "error"));
 	event.extra = MEMBERS_OBJECT(
-		reading, {"node", at->node}, {"type", type}, {"after", previous},
+		reading, {"name", at->node}, {"type", type}, {"after", previous},
 		{"child_session", json_path(at->run, "metadata.subExecution.executionId")});
 	if (json_given(given) && map_get(&execution->places, json_raw(source_id)))
 		event.parent = source_id;

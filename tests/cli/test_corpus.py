@@ -10,8 +10,14 @@ ROWS = [row for row in csv.DictReader(TABLE.open(), delimiter="\t")
         ] if TABLE.exists() else []
 # Calls and results beyond the table's: commands written as text, or known only from messages.
 MORE = {
+    "atif/terminus.cont-1.json": (2, 2),
+    "atif/terminus.json": (3, 3),
+    "mini-swe-agent/github-issue.traj.json": (10, 10),
+    "otlp/openinference-smolagents.json": (2, 0),
+    "swe-agent/v0-text-actions.traj": (12, 11),
 }
-REGROUPED = {}
+# The instance's own events, which belong to no execution, make a third session.
+REGROUPED = {"n8n/n8nEventLog.log": 3}
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["file"])

@@ -1,3 +1,5 @@
+#include "replay/render/value.h"
+#include "schema/base/file.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/print_hits.h"
 #include "tui/cli/print_steps.h"
@@ -28,6 +30,28 @@ static void print_raw(struct reader *reader, const struct timeline *timeline, ui
 		buf_add_byte(&reader->out, '\n');
 	}
 	map_free(&wanted);
+}
+
+static bool save_data(const struct timeline *timeline, uint64_t number, const char *path,
+		      struct err *err)
+{
+	if (!number)
+		return err_set(err, ERR_USAGE, "--save needs one step: SESSION:STEP");
+	const struct event *event = &timeline->steps.items[number - 1].event;
+	const struct json values[] = {event->text, event->input, event->output, event->extra};
+	struct buf data = {0};
+
+	for (size_t i = 0; i < COUNT_OF(values); i++)
+		blob_keep_largest(values[i], &data);
+	bool ok = (data.len ||
+		   err_set(err, ERR_INPUT, "step %" PRIu64 " holds no base64 data", number)) &&
+		  (!file_exists(path) || err_set(err, ERR_USAGE, "%s exists already", path)) &&
+		  file_replace(path, buf_slice(&data), 0600, err);
+
+	if (ok)
+		say("saved %s to %s", text_bytes(data.len).text, path);
+	buf_free(&data);
+	return ok;
 }
 
 static enum step_form form_of(const struct call *call, uint64_t only)
@@ -104,7 +128,9 @@ static enum status run(struct call *call)
 
 	if (call_flag(call, "reveal"))
 		print_secrets_too();
-	if (ok && filter_allows_row(&reader.filter, &timeline.row)) {
+	if (ok && call_flag(call, "save")) {
+		ok = save_data(&timeline, only, call_value(call, "save"), &err);
+	} else if (ok && filter_allows_row(&reader.filter, &timeline.row)) {
 		output_use_pager();
 		if (call_flag(call, "raw"))
 			print_raw(&reader, &timeline, only);
@@ -134,6 +160,9 @@ const struct command command_show = {
 			{.name = "full",
 			 .help = "With bookkeeping steps whole, and each record and hash"},
 			{.name = "raw", .help = "The stored bytes, a record a line"},
+			{.name = "save",
+			 .value = "FILE",
+			 .help = "Write the step's image or other base64 data there"},
 			OPTION_REVEAL,
 			OPTION_JSON,
 			{0},

@@ -1,0 +1,88 @@
+"""What every command shares: help, mistakes, references, filters, pins and several logs."""
+import re
+
+import pytest
+from harness import ROOT, Tracewax, notes
+
+COMMANDS = sorted(path.stem for path in (ROOT / "tui/commands").glob("*.c"))
+
+
+def test_every_command_is_listed_and_has_help_with_examples_that_fits(tw):
+    overview = tw("--help").out
+    for command in COMMANDS:
+        assert re.search(rf"^  {command} ", overview, re.M)
+        text = tw(command, "--help").out
+        assert f"tracewax {command}" in text.partition("Examples:")[2]
+        assert max(map(len, text.splitlines())) <= 100, command
+
+
+def test_mistakes_get_a_suggestion(tw):
+    assert 'did you mean "verify"' in tw("verfy", status=2).err
+    assert "did you mean --json" in tw("sessions", "--jsno", status=2).err
+    assert "tracewax import" in tw("sessions", status=2).err
+
+
+def test_the_log_option_goes_before_or_after_the_command(tw):
+    tw("--log", "elsewhere", "init", "--origin", "example.org/log")
+    assert tw("checkpoint", "--log=elsewhere").out.startswith("example.org/log\n")
+    assert (tw.dir / "elsewhere/keys").stat().st_mode & 0o777 == 0o700
+    assert "already" in tw("init", "--log", "elsewhere", status=2).err
+
+
+def test_references(tw):
+    tw.add(*notes(2, "run-1"), *notes(1, "run-2"), *notes(1, "solo"))
+    tw("import", tw.dir / "events.jsonl", "--sandbox", "box")
+    ids = {(s["sandbox"], s["session"]): s["id"] for s in tw.sessions()}
+    error = tw("show", "solo", status=2).err
+    assert f"@{ids['box', 'solo']}" in error and f"@{ids['local', 'solo']}" in error
+    assert len(tw.steps("box/so")) == 1 and len(tw.steps(f"@{ids['box', 'run-1']}")) == 2
+    assert [step["step"] for step in tw.steps("local/run-1:2")] == [2]
+    assert "steps 1 to 2" in tw("show", "local/run-1:3", status=2).err
+
+
+def test_a_name_shadows_no_other_form(tw):
+    tw.add(*notes(2, "a"))
+    name = f"@{tw.sessions()[0]['id']}"
+    tw.add(*notes(1, name), *notes(1, "a:1"))
+    assert "could mean 2" in tw("show", name, status=2).err
+    assert "could mean 2" in tw("show", "a:1", status=2).err
+    assert len(tw.steps("@" + name)) == 2
+
+
+@pytest.mark.parametrize("words, names", [
+    (["--from", "2026-03-02"], ["b"]), (["--to", "2026-03-01"], ["a"]), (["--tool", "sh"], ["a"]),
+    (["--kind", "note,memory"], ["b"]), (["--env", "prod"], ["b"]), (["--session", "b"], ["b"]),
+    (["--sender", "nobody"], []), (["--to", "2h", "--from", "2026-03-01T12:00:01Z"], ["b"])])
+def test_filters(tw, words, names):
+    tw.add({"session": "a", "kind": "tool_call", "tool": "sh", "time": "2026-03-01T12:00:00Z"})
+    tw("import", "-", "--env", "prod",
+       stdin=b'{"session":"b","kind":"note","time":"2026-03-02T00:00:00Z"}\n')
+    assert [session["session"] for session in tw.sessions(*words)] == names
+
+
+def test_stats(tw):
+    tw.add(*notes(3), *notes(2, "t"))
+    [stats] = tw("stats", "--json").rows
+    assert (stats["sessions"], stats["steps"]) == (2, 5)
+    assert stats["records"] == tw.verify()["records"]
+
+
+def test_a_newer_format_is_refused(tw):
+    tw.add(*notes(1))
+    tw.sql("PRAGMA user_version = 2")
+    for words in (["sessions"], ["verify"], ["import", "events.jsonl"]):
+        assert "upgrade" in tw(*words, status=2).err
+
+
+def test_several_logs_read_as_one_fleet(tw):
+    other = Tracewax(tw.dir, tw.dir / "other")
+    tw.add(*notes(1, "a"), *notes(1, "both"))
+    other.add(*notes(2, "b"), *notes(1, "both"))
+    fleet = ["--log", "log", "--log", "other"]
+    assert [(s["log"], s["session"]) for s in tw.sessions(*fleet)] == [
+        ("log", "a"), ("log", "both"), ("other", "b"), ("other", "both")]
+    assert [s["log"] for s in tw.sessions(*fleet, "--session", "a")] == ["log"]
+    assert len(tw.steps("a", *fleet)) == 1
+    assert "both log and other" in tw("show", "both", *fleet, status=2).err
+    assert "none of the 2 logs" in tw("show", "z", *fleet, status=2).err
+    assert "takes one --log" in tw("checkpoint", *fleet, status=2).err
