@@ -138,7 +138,7 @@ def test_dropped_attributes_are_said_and_messages_sort_by_number(tw):
     steps = tw.steps(session)
     [decision] = of_kind(steps, "decision")
     assert decision["caveat"] == "incomplete: sender dropped 9 attributes"
-    assert [step.get("text") for step in of_kind(steps, "message")] == ["early", None]
+    assert [step.get("text") for step in of_kind(steps, "message")] == ["early", ""]
     assert "dropped 9" in tw("replay", session, "--step", str(decision["step"]), "--context").out
 
 
