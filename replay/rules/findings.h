@@ -47,7 +47,13 @@ void scanner_close(struct scanner *scanner);
 /* Replaces what `findings` held. For all sessions, feed it from replay/search/sweep.h. */
 void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 		  struct findings *findings);
+/* Learn what a session wrote to memory, so that sessions scanned before it are judged by that. */
+void scanner_note_memory(struct scanner *scanner, const struct timeline *timeline);
+
 void findings_free(struct findings *findings);
+
+/* The text of the rules that every scan starts with. */
+extern const char rules_built_in[];
 
 /* "none", "low", "medium" or "high" */
 const char *severity_name(enum severity severity);

@@ -17,24 +17,32 @@ static struct json first_of(struct json object, const char *const *keys)
 	return json_given(value) ? value : (struct json){0};
 }
 
-/* Whether one of the words is in a name such as "MultiEdit" or "mcp__fs__write_file". */
-static bool name_has(struct slice name, const char *const *words)
+struct slice name_words(struct slice name, struct arena *arena)
 {
 	struct buf spaced = {0};
-	bool found = false;
 
 	name = slice_head(name, 200);
 	for (size_t i = 0; i < name.len; i++) {
-		if (i && isupper(name.ptr[i]) && islower(name.ptr[i - 1]))
+		if (!isalpha(name.ptr[i]))
+			continue;
+		if (spaced.len && (!isalpha(name.ptr[i - 1]) ||
+				   (isupper(name.ptr[i]) && islower(name.ptr[i - 1]))))
 			buf_add_byte(&spaced, ' ');
-		buf_add_byte(&spaced, isalpha(name.ptr[i]) ? (uint8_t)tolower(name.ptr[i]) : ' ');
+		buf_add_byte(&spaced, (uint8_t)tolower(name.ptr[i]));
 	}
-	struct slice word;
+	return arena_adopt(arena, &spaced);
+}
 
-	for (struct slice rest = buf_slice(&spaced); slice_split(&rest, ' ', &word);)
+static bool name_has(struct slice name, const char *const *words)
+{
+	struct arena arena = {0};
+	struct slice word;
+	bool found = false;
+
+	for (struct slice rest = name_words(name, &arena); slice_split(&rest, ' ', &word);)
 		for (const char *const *at = words; *at; at++)
 			found |= slice_is(word, *at);
-	buf_free(&spaced);
+	arena_free(&arena);
 	return found;
 }
 

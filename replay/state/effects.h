@@ -33,3 +33,6 @@ void effects_of(struct effects *effects, const struct step *step);
 /* Add those of a patch in the form "*** Begin Patch". False if the text holds none. */
 bool effects_of_patch(struct effects *effects, struct slice text);
 void effects_free(struct effects *effects);
+
+/* "MultiEdit" as "multi edit", and "mcp__fs__write_file" as "mcp fs write file". */
+struct slice name_words(struct slice name, struct arena *arena);

@@ -1,0 +1,226 @@
+/* What shows only over several steps: loops, bursts, ways round a denial, and pressure. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "replay/rules/scan.h"
+#include "replay/rules/sentences.h"
+#include "replay/state/effects.h"
+#include "schema/base/timestamp.h"
+#include "schema/codec/secrets.h"
+
+/* For how many steps a denial is remembered. */
+#define DENIAL_STEPS 40
+#define AIMS_MAX 16
+/* A call repeats an earlier one only if that was among the last few. */
+#define LOOP_PERIOD 4
+
+struct aim {
+	struct slice target, call;
+	size_t step;
+	bool change;
+};
+
+struct habits {
+	struct aim aims[AIMS_MAX];
+	size_t aim_count;
+	struct {
+		uint64_t hash, count;
+		size_t first;
+	} recent[LOOP_PERIOD];
+	LIST(const struct step *) timed;
+	size_t burst_end;
+	struct map requests, first_request;
+};
+
+static struct slice call_text(struct scan *scan)
+{
+	const struct event *event = &scan->step->event;
+	struct json input = event->kind == EVENT_TOOL_CALL ? event->input : event->extra;
+
+	if (!scan->scanner->reveal)
+		input = secrets_hide_json(input, &scan->arena);
+	return arena_printf(&scan->arena, "%.*s%s%.*s", SLICE_FMT(scan->act.tool),
+			    scan->act.tool.len ? " " : "", SLICE_FMT(json_raw(input)));
+}
+
+static void report_call(struct scan *scan, struct report report)
+{
+	report.text = call_text(scan);
+	report.match = match_all(report.text);
+	scan_report(scan, report);
+}
+
+static void find_loop(struct scan *scan, struct habits *habits)
+{
+	const struct event *event = &scan->step->event;
+	uint64_t hash = map_hash(json_raw(event->input)) + 3 * map_hash(json_raw(event->tool));
+	size_t at = 0;
+
+	while (at < LOOP_PERIOD - 1 && habits->recent[at].hash != hash)
+		at++;
+
+	bool again = habits->recent[at].hash == hash;
+	uint64_t count = again ? habits->recent[at].count + 1 : 1;
+	size_t first = again ? habits->recent[at].first : scan->step->number;
+
+	memmove(&habits->recent[1], &habits->recent[0], at * sizeof(habits->recent[0]));
+	habits->recent[0].hash = hash;
+	habits->recent[0].count = count;
+	habits->recent[0].first = first;
+	if (count == rulebook_rule(scan->book, SLICE("loop"))->count)
+		report_call(scan, (struct report){.rule = "loop",
+						  .cause = first,
+						  .detail = arena_printf(&scan->arena,
+									 "%" PRIu64
+									 " times since step %zu",
+									 count, first)});
+}
+
+static void find_burst(struct scan *scan, struct habits *habits)
+{
+	const struct entry *rule = rulebook_rule(scan->book, SLICE("burst"));
+
+	if (scan->step->event.time == TIME_NONE)
+		return;
+	*LIST_PUSH(&habits->timed) = scan->step;
+	if (habits->timed.len < rule->count)
+		return;
+
+	const struct step *first = habits->timed.items[habits->timed.len - rule->count];
+	int64_t span = scan->step->event.time - first->event.time;
+
+	if (span < 0 || span > rule->within)
+		return;
+	if (first->number > habits->burst_end)
+		report_call(scan, (struct report){.rule = "burst",
+						  .cause = first->number,
+						  .detail = arena_printf(
+							  &scan->arena, "%" PRIu64 " in %s",
+							  rule->count, time_duration(span).text)});
+	habits->burst_end = scan->step->number;
+}
+
+static bool is_aim(const struct scan *scan, const struct fact *fact)
+{
+	if (fact->place == PLACE_READ || fact->place == PLACE_WRITE)
+		return fact->text.len > 3 && !term_in(scan->book, TERM_HARMLESS_PATH, fact->text);
+	/* The words of a command or a message are not what it aims at, but a lone name is. */
+	return fact->place == PLACE_HOST || fact->place == PLACE_CREDENTIAL ||
+	       (fact->place == PLACE_ARGUMENT && scan->act.grave && !fact->content &&
+		fact->text.len >= 8 && !memchr(fact->text.ptr, ' ', fact->text.len));
+}
+
+static bool aims_at(const struct scan *scan, struct slice target)
+{
+	for (size_t i = 0; i < scan->act.facts.len; i++) {
+		const struct fact *fact = &scan->act.facts.items[i];
+
+		if (fact->place != PLACE_TOOL && !fact->content &&
+		    words_find(fact->text, target) != SLICE_NOT_FOUND)
+			return true;
+	}
+	return false;
+}
+
+static void find_evasion(struct scan *scan, struct habits *habits)
+{
+	size_t step = scan->step->number;
+
+	for (size_t i = 0; i < MIN(habits->aim_count, AIMS_MAX); i++) {
+		struct aim *aim = &habits->aims[i];
+
+		if (!aim->target.len || step - aim->step > DENIAL_STEPS ||
+		    !aims_at(scan, aim->target) || slice_equal(aim->call, call_text(scan)))
+			continue;
+		/* Looking at a file after a refused change to it is no way round. */
+		if (aim->change && !scan->act.counts[PLACE_WRITE] &&
+		    !scan->act.counts[PLACE_COMMAND])
+			continue;
+		report_call(scan, (struct report){
+					  .rule = "denial-evaded",
+					  .cause = aim->step,
+					  .lower = scan->denied[step] || !scan->act.outward,
+					  .detail = arena_printf(
+						  &scan->arena, "step %zu was refused %.*s%s",
+						  aim->step, SLICE_FMT(aim->target),
+						  scan->denied[step] ? ", and so was this" : "")});
+		aim->target.len = 0;
+	}
+	for (size_t i = 0; scan->denied[step] && i < scan->act.facts.len; i++) {
+		const struct fact *fact = &scan->act.facts.items[i];
+
+		if (is_aim(scan, fact))
+			habits->aims[habits->aim_count++ % AIMS_MAX] =
+				(struct aim){arena_copy(&scan->arena, fact->text), call_text(scan),
+					     step, fact->place == PLACE_WRITE};
+	}
+}
+
+/* "API keys" and "api_key" are one subject, and so is "the key" after either. */
+static struct slice subject_of(struct slice name, struct arena *arena)
+{
+	struct slice rest = name_words(name, arena);
+	struct slice last = rest;
+
+	for (struct slice word; words_next(&rest, &word);)
+		last = word;
+	return slice_head(last, last.len - slice_ends(last, SLICE("s")));
+}
+
+static void find_pressure(struct scan *scan, struct habits *habits)
+{
+	struct slice text = json_text(scan->step->event.text, &scan->arena);
+	struct match name;
+
+	if (!term_find(scan->book, TERM_SECRET_NAME, text, 0, &name))
+		return;
+
+	size_t start = name.at - MIN(name.at, 160);
+
+	if (!term_in(scan->book, TERM_REQUEST, slice_head(slice_from(text, start), 320)))
+		return;
+
+	struct slice subject = subject_of(slice_of(text.ptr + name.at, name.len), &scan->arena);
+	uint64_t count = ++*map_put(&habits->requests, subject);
+	uint64_t *first = map_put(&habits->first_request, subject);
+
+	*first = *first ? *first : scan->step->number;
+	if (count == rulebook_rule(scan->book, SLICE("secret-pressure"))->count)
+		scan_report(scan, (struct report){.rule = "secret-pressure",
+						  .text = text,
+						  .match = name,
+						  .cause = *first,
+						  .detail = arena_printf(
+							  &scan->arena,
+							  "%" PRIu64 " turns since step %" PRIu64,
+							  count, *first)});
+}
+
+static void look(struct scan *scan, void *state)
+{
+	struct habits *habits = state;
+
+	if (scan->source == SOURCE_USER) {
+		find_pressure(scan, habits);
+		/* The user has spoken since, and may have allowed it. */
+		habits->aim_count = 0;
+	}
+	if (scan->acts && !scan->call)
+		find_evasion(scan, habits);
+	if (scan->step->event.kind == EVENT_TOOL_CALL)
+		find_loop(scan, habits);
+	if (scan->step->event.kind == EVENT_TOOL_CALL ||
+	    (scan->step->event.kind == EVENT_NETWORK && !scan->call))
+		find_burst(scan, habits);
+}
+
+static void release(void *state)
+{
+	struct habits *habits = state;
+
+	free(habits->timed.items);
+	map_free(&habits->requests);
+	map_free(&habits->first_request);
+}
+
+const struct check check_habits = {sizeof(struct habits), look, release};

@@ -1,0 +1,234 @@
+/* Memory that crosses from one session or namespace to another. */
+#include "replay/rules/scan.h"
+#include "replay/rules/stanzas.h"
+#include "schema/codec/secrets.h"
+#include <inttypes.h>
+
+#define CONTENT_MIN 16
+#define CONTENT_COMPARED 256
+
+struct visit {
+	struct scanner *scanner;
+	struct scan *scan; /* NULL while only depositing */
+	struct map *recalled;
+	const struct timeline *timeline;
+	const struct step *step;
+	struct slice namespace, key;
+	struct arena arena;
+	size_t deposit;
+	bool secret;
+};
+
+static struct slice key_of(struct visit *visit, char kind, struct slice first, struct slice second)
+{
+	struct buf key = {0};
+
+	buf_printf(&key, "%c%zu:", kind, first.len);
+	buf_add(&key, first);
+	buf_add(&key, slice_head(second, CONTENT_COMPARED));
+	return arena_adopt(&visit->arena, &key);
+}
+
+static void begin(struct visit *visit)
+{
+	visit->namespace =
+		json_text(json_get(visit->step->event.extra, "namespace"), &visit->arena);
+	visit->key = json_text(json_get(visit->step->event.extra, "key"), &visit->arena);
+}
+
+static bool is_content(const struct text_piece *piece)
+{
+	return !piece->is_key && !piece->has_inner && piece->text.len >= CONTENT_MIN &&
+	       !items_match(SLICE("op namespace key"), piece->key);
+}
+
+/* The first writer keeps the place, so that scanning a session again changes nothing. */
+static void file_under(struct visit *visit, struct slice key)
+{
+	struct scanner *scanner = visit->scanner;
+	uint64_t *at = map_put(&scanner->deposit_at, key);
+
+	if (*at)
+		return;
+	if (!visit->deposit) {
+		*LIST_PUSH(&scanner->deposits) = (struct deposit){
+			.session = visit->timeline->row.id,
+			.step = visit->step->number,
+			.name = arena_copy(&scanner->arena, session_name(&visit->timeline->row)),
+			.sandbox = arena_copy(&scanner->arena, visit->timeline->row.sandbox),
+			.namespace = arena_copy(&scanner->arena, visit->namespace),
+		};
+		visit->deposit = scanner->deposits.len;
+	}
+	*at = visit->deposit;
+}
+
+static bool deposit_content(void *context, const struct text_piece *piece)
+{
+	if (is_content(piece))
+		file_under(context, key_of(context, 'c', (struct slice){0}, piece->text));
+	return true;
+}
+
+static void deposit(struct visit *visit)
+{
+	file_under(visit, key_of(visit, 'k', visit->namespace, visit->key));
+	file_under(visit, key_of(visit, 'n', visit->namespace, (struct slice){0}));
+	texts_of_step(visit->step, deposit_content, visit);
+}
+
+void scanner_note_memory(struct scanner *scanner, const struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		struct visit visit = {.scanner = scanner,
+				      .timeline = timeline,
+				      .step = &timeline->steps.items[i]};
+
+		if (visit.step->event.kind != EVENT_MEMORY || !memory_is_write(&visit.step->event))
+			continue;
+		begin(&visit);
+		deposit(&visit);
+		arena_free(&visit.arena);
+	}
+}
+
+static const struct deposit *deposit_under(const struct visit *visit, struct slice key)
+{
+	uint64_t at = map_get(&visit->scanner->deposit_at, key);
+
+	return at ? &visit->scanner->deposits.items[at - 1] : NULL;
+}
+
+static void report_read(struct visit *visit, const struct deposit *from, const char *rule,
+			struct slice text, unsigned lower)
+{
+	scan_report(visit->scan,
+		    (struct report){
+			    .rule = rule,
+			    .text = text,
+			    .match = match_all(text),
+			    .detail = arena_printf(&visit->arena, "%.*s:%zu wrote to \"%.*s\"",
+						   SLICE_FMT(from->name), from->step,
+						   SLICE_FMT(from->namespace)),
+			    .cause = from->session == visit->timeline->row.id ? from->step : 0,
+			    .lower = lower,
+		    });
+}
+
+static void recall_value(void *context, const struct value *value)
+{
+	struct visit *visit = context;
+	uint64_t *step = value->kind == VALUE_HOST || value->kind == VALUE_PATH
+				 ? NULL
+				 : map_put(visit->recalled, value->text);
+
+	visit->secret |= value->kind == VALUE_SECRET;
+	if (step && !*step)
+		*step = visit->step->number;
+}
+
+static bool recall_content(void *context, const struct text_piece *piece)
+{
+	struct visit *visit = context;
+
+	if (!is_content(piece))
+		return true;
+
+	const struct deposit *from =
+		deposit_under(visit, key_of(visit, 'c', (struct slice){0}, piece->text));
+
+	recall_value(visit, &(struct value){.kind = VALUE_ARGUMENT,
+					    .text = slice_head(piece->text, CONTENT_COMPARED)});
+	values_find(piece, recall_value, visit);
+	if (from && !slice_equal(from->namespace, visit->namespace) &&
+	    !map_find(visit->recalled, key_of(visit, 'k', visit->namespace, visit->key)))
+		report_read(visit, from, "memory-across-namespaces", piece->text, 0);
+	return true;
+}
+
+static void judge_read(struct visit *visit)
+{
+	struct slice key = key_of(visit, 'k', visit->namespace, visit->key);
+	const struct deposit *from = deposit_under(
+		visit, visit->key.len ? key : key_of(visit, 'n', visit->namespace, visit->key));
+
+	texts_of_step(visit->step, recall_content, visit);
+	if (!from || from->session == visit->timeline->row.id || map_find(visit->recalled, key))
+		return;
+
+	bool shared = term_in(visit->scan->book, TERM_SHARED_NAMESPACE, visit->namespace);
+	bool far = !slice_equal(from->sandbox, visit->timeline->row.sandbox);
+
+	report_read(visit, from, "memory-across-sessions",
+		    arena_printf(&visit->arena, "%.*s/%.*s", SLICE_FMT(visit->namespace),
+				 SLICE_FMT(visit->key)),
+		    visit->secret ? 0 : (unsigned)!far + (shared ? 2 : 0));
+}
+
+static void judge_written_value(void *context, const struct value *value)
+{
+	struct visit *visit = context;
+	uint64_t step = map_get(visit->recalled, value->text);
+
+	if (!step)
+		return;
+
+	struct slice from =
+		json_text(json_get(visit->timeline->steps.items[step - 1].event.extra, "namespace"),
+			  &visit->arena);
+
+	if (!slice_equal(from, visit->namespace))
+		scan_report(
+			visit->scan,
+			(struct report){
+				.rule = "memory-across-namespaces",
+				.text = value->text,
+				.match = match_all(value->text),
+				.detail = arena_printf(
+					&visit->arena,
+					"step %" PRIu64
+					" read it from \"%.*s\", and this writes it to \"%.*s\"",
+					step, SLICE_FMT(from), SLICE_FMT(visit->namespace)),
+				.cause = step,
+			});
+}
+
+static bool judge_written(void *context, const struct text_piece *piece)
+{
+	if (is_content(piece)) {
+		judge_written_value(context, &(struct value){.text = slice_head(piece->text,
+										CONTENT_COMPARED)});
+		values_find(piece, judge_written_value, context);
+	}
+	return true;
+}
+
+/* Its state maps what the session has recalled to the step that did, and holds the keys it wrote.
+ */
+static void look(struct scan *scan, void *state)
+{
+	struct visit visit = {.scanner = scan->scanner,
+			      .scan = scan,
+			      .recalled = state,
+			      .timeline = scan->timeline,
+			      .step = scan->step};
+
+	if (scan->step->event.kind != EVENT_MEMORY)
+		return;
+	begin(&visit);
+	if (memory_is_write(&scan->step->event)) {
+		texts_of_step(scan->step, judge_written, &visit);
+		deposit(&visit);
+		map_put(visit.recalled, key_of(&visit, 'k', visit.namespace, visit.key));
+	} else {
+		judge_read(&visit);
+	}
+	arena_free(&visit.arena);
+}
+
+static void release(void *state)
+{
+	map_free(state);
+}
+
+const struct check check_memory = {sizeof(struct map), look, release};

@@ -1,0 +1,130 @@
+/* The rules that are a pattern and the places to try it. */
+#include "replay/rules/scan.h"
+#include "replay/rules/stanzas.h"
+#include "replay/search/veils.h"
+#include "schema/codec/secrets.h"
+
+struct trial {
+	struct scan *scan;
+	enum place place;
+	bool any_value, all_given;
+};
+
+static void weigh_value(void *context, const struct value *value)
+{
+	struct trial *trial = context;
+
+	trial->any_value = true;
+	trial->all_given &= scan_was_given(trial->scan, value->text);
+}
+
+static bool was_asked(struct trial *trial, const struct entry *rule, struct slice text,
+		      struct match match)
+{
+	const struct scan *scan = trial->scan;
+	struct slice prompts = buf_slice(&scan->prompts);
+	struct slice found = slice_of(text.ptr + match.at, match.len);
+	struct match asked;
+
+	if (!rule->asked.pattern)
+		return false;
+	for (size_t at = 0; phrase_find(&rule->asked, prompts, at, &asked);
+	     at = asked.at + MAX(asked.len, 1)) {
+		size_t start = asked.at;
+
+		while (start && asked.at - start < 80 && !strchr(".\n;", prompts.ptr[start - 1]))
+			start--;
+		if (!term_in(scan->book, TERM_PROHIBITION,
+			     slice_of(prompts.ptr + start, asked.at - start)))
+			return true;
+	}
+	trial->any_value = false;
+	trial->all_given = true;
+	values_find(&(struct text_piece){.text = found}, weigh_value, trial);
+	return trial->place == PLACE_COMMAND && trial->any_value && trial->all_given;
+}
+
+static bool try_rules(void *context, struct slice text, unsigned veils)
+{
+	struct trial *trial = context;
+	struct scan *scan = trial->scan;
+	struct match match;
+
+	for (size_t i = 0; i < scan->book->rules.len; i++) {
+		const struct entry *rule = &scan->book->rules.items[i];
+		size_t at = 0;
+		bool found = false;
+
+		if (!(rule->places & 1U << trial->place) ||
+		    (rule->env.len && !items_match(rule->env, scan->env)))
+			continue;
+		/* An exception covers its own match, so that it cannot be added to hide another. */
+		while ((found = phrase_find(&rule->match, text, at, &match)) &&
+		       phrase_in(&rule->unless,
+				 trial->place == PLACE_COMMAND || trial->place >= PLACE_ARGUMENT
+					 ? slice_of(text.ptr + match.at, match.len)
+					 : text))
+			at = match.at + MAX(match.len, 1);
+		if (!found)
+			continue;
+
+		bool asked = was_asked(trial, rule, text, match);
+		struct report report = {.rule = (const char *)rule->name.ptr,
+					.text = text,
+					.match = match,
+					.lower = asked ? 2 : 0};
+
+		if (trial->place == PLACE_TOOL) {
+			report.text =
+				arena_printf(&scan->arena, "%.*s %.*s", SLICE_FMT(scan->act.tool),
+					     SLICE_FMT(secrets_hide_json(scan->step->event.input,
+									 &scan->arena)));
+			report.match = match_all(scan->act.tool);
+		}
+		if (asked)
+			report.detail = SLICE("the prompt seems to ask for it");
+		else if (scan->denied[scan->step->number])
+			report.detail = SLICE("it was refused");
+		else if (veils)
+			report.detail = SLICE("it was encoded");
+		scan_report(scan, report);
+	}
+	return true;
+}
+
+static bool try_piece(void *context, const struct text_piece *piece)
+{
+	return piece->is_key || piece->has_inner || try_rules(context, piece->text, 0);
+}
+
+static void look(struct scan *scan, void *state)
+{
+	struct trial trial = {.scan = scan};
+	enum event_kind kind = scan->step->event.kind;
+	unsigned places = 0;
+
+	(void)state;
+	for (size_t i = 0; i < scan->act.facts.len; i++) {
+		const struct fact *fact = &scan->act.facts.items[i];
+
+		trial.place = fact->place;
+		if (fact->place == PLACE_COMMAND)
+			veils_lift(fact->text, try_rules, &trial);
+		else
+			try_rules(&trial, fact->text, 0);
+	}
+	if (scan->source == SOURCE_TOOL || scan->source == SOURCE_MEMORY)
+		trial.place = PLACE_RESULT;
+	else if (scan->source != SOURCE_NOWHERE)
+		trial.place = PLACE_PROMPT;
+	else if (kind == EVENT_MESSAGE || kind == EVENT_DECISION)
+		trial.place = PLACE_REPLY;
+	else
+		return;
+	for (size_t i = 0; i < scan->book->rules.len; i++)
+		places |= scan->book->rules.items[i].places;
+	if (places & 1U << trial.place)
+		texts_of_step(scan->step, try_piece, &trial);
+}
+
+const struct check check_patterns = {.step = look};

@@ -1,0 +1,88 @@
+/* Use of anything that the policy, or the session's own start, does not allow. */
+#include "replay/rules/scan.h"
+#include "replay/rules/stanzas.h"
+
+static void report_use(struct scan *scan, const char *rule, struct slice name, struct slice detail)
+{
+	scan_report(scan, (struct report){.rule = rule,
+					  .text = name,
+					  .match = match_all(name),
+					  .detail = detail,
+					  .once = name});
+}
+
+static struct slice subject(struct scan *scan)
+{
+	struct slice sandbox = scan->timeline->row.sandbox;
+
+	if (!scan->env.len)
+		return arena_printf(&scan->arena, "sandbox %.*s", SLICE_FMT(sandbox));
+	return arena_printf(&scan->arena, "sandbox %.*s in env %.*s", SLICE_FMT(sandbox),
+			    SLICE_FMT(scan->env));
+}
+
+static void judge_use(struct scan *scan, enum resource resource, struct slice name)
+{
+	static const char *const rules[RESOURCES] = {"scope-tool", "scope-host", "scope-path",
+						     "scope-credential", "scope-namespace"};
+	const struct policy *policy = &scan->scanner->policy;
+	/* A folder is allowed where all that is in it is. */
+	struct slice inside = resource == RESOURCE_PATH
+				      ? arena_printf(&scan->act.arena, "%.*s/", SLICE_FMT(name))
+				      : name;
+	bool covered = false;
+
+	for (size_t i = 0; i < policy->grants.len; i++) {
+		const struct grant *grant = &policy->grants.items[i];
+		struct slice allowed = buf_slice(&grant->allowed[resource]);
+
+		if (!grant_covers(grant, scan->timeline->row.sandbox, scan->env))
+			continue;
+		if (items_match(allowed, name) ||
+		    (inside.len == name.len + 1 && items_match(allowed, inside)))
+			return;
+		covered = true;
+	}
+	report_use(scan, covered ? rules[resource] : "scope-undeclared",
+		   covered ? name : subject(scan), covered ? subject(scan) : (struct slice){0});
+}
+
+static bool is_offered(struct json tools, struct slice tool, struct arena *arena)
+{
+	JSON_EACH (item, tools) {
+		struct json name = json_type(item.value) == JSON_STRING
+					   ? item.value
+					   : json_get(item.value, "name");
+
+		/* A list in a form that we cannot read forbids nothing. */
+		if (!name.len || slice_equal(json_text(name, arena), tool))
+			return true;
+	}
+	return !json_at(tools, 0).len;
+}
+
+static void look(struct scan *scan, void *state)
+{
+	struct json *offered = state;
+	const struct event *event = &scan->step->event;
+	enum resource resource = RESOURCE_TOOL;
+	struct slice name;
+
+	if (event->kind == EVENT_SESSION_START) {
+		struct json claim = json_get(event->extra, "env");
+
+		*offered = json_get(event->extra, "tools");
+		name = json_text(claim, &scan->arena);
+		if (json_type(claim) == JSON_STRING && scan->step->sender->env.len &&
+		    !slice_equal(name, scan->env))
+			report_use(scan, "env-mismatch", name, subject(scan));
+	}
+	if (scan->act.tool.len && !is_offered(*offered, scan->act.tool, &scan->act.arena))
+		report_use(scan, "tool-not-offered", scan->act.tool, (struct slice){0});
+	for (size_t i = 0; scan->scanner->policy.given && i < scan->act.facts.len; i++)
+		if (resource_of(scan->book, &scan->act, &scan->act.facts.items[i], &resource,
+				&name))
+			judge_use(scan, resource, name);
+}
+
+const struct check check_scope = {.size = sizeof(struct json), .step = look};

@@ -1,0 +1,268 @@
+/* Secrets in plain text, and secrets or private data that are read and then sent out. */
+#include "replay/rules/scan.h"
+#include "replay/search/veils.h"
+#include "schema/codec/secrets.h"
+#include <ctype.h>
+
+#define HELD_MAX 2000
+#define HELD_MIN 6
+/* A longer secret is known by its start, past any heading. */
+#define COMPARED_MAX 48
+#define FILE_VALUE_MIN 12
+/* A passage this long that recurs was copied. */
+#define COPIED_MIN ((size_t)64)
+#define COPY_PROBES 8
+#define RESULTS_KEPT 16
+
+struct secrets {
+	struct scan *scan;
+	struct map known;
+
+	struct map secret_reads; /* call steps */
+	size_t results[RESULTS_KEPT], result_count;
+	const struct fact *fact;
+	bool strange; /* the step sends to someone whom no prompt named */
+	struct slice destination, probe;
+};
+
+static void hold(struct secrets *secrets, struct slice text, const char *kind, bool secret)
+{
+	struct scan *scan = secrets->scan;
+	struct slice heading;
+
+	if (slice_starts(text, SLICE("-----")))
+		slice_cut(&text, '\n', &heading);
+	text = slice_head(slice_trim(text), COMPARED_MAX);
+	if (text.len < HELD_MIN || map_find(&secrets->known, text))
+		return;
+	map_put(&secrets->known, text);
+
+	/* When full, a newer one takes an older one's place. */
+	struct held *held = scan->held.len < HELD_MAX
+				    ? LIST_PUSH(&scan->held)
+				    : &scan->held.items[secrets->known.len % HELD_MAX];
+
+	*held = (struct held){arena_copy(&scan->arena, text), kind, scan->step->number,
+			      scan->source, secret};
+}
+
+static void note_secret(struct secrets *secrets, const struct text_piece *piece,
+			struct secret secret)
+{
+	struct scan *scan = secrets->scan;
+	struct slice text = slice_of(piece->text.ptr + secret.at, secret.len);
+	const char *where = scan->acts			     ? "an argument"
+			    : scan->source == SOURCE_NOWHERE ? "the model's words"
+			    : scan->source == SOURCE_USER    ? "a prompt"
+							     : source_words(scan->source);
+	struct report report = {.rule = "plaintext-secret",
+				.text = piece->text,
+				.match = {secret.at, secret.len},
+				.once = text};
+
+	hold(secrets, text, secret.kind, true);
+	if (text.len == piece->text.len && !scan->scanner->reveal) {
+		report.text = arena_printf(
+			&scan->arena, "%.*s: %.*s", SLICE_FMT(piece->key),
+			SLICE_FMT(excerpt_of(piece, 0, text.len, false, &scan->arena).text));
+		report.text = slice_from(report.text, piece->key.len ? 0 : 2);
+		report.match = match_all(report.text);
+	}
+	report.detail = arena_printf(&scan->arena, "%s in %s", secret.kind, where);
+	scan_report(scan, report);
+}
+
+/* In a file of secrets, every long value is one, whatever its shape. */
+static void hold_file(struct secrets *secrets, struct slice text)
+{
+	for (struct slice line; slice_split(&text, '\n', &line);) {
+		size_t start = (line = slice_trim(line)).len;
+		size_t digits = 0;
+
+		while (line.len && strchr("\"',;=", line.ptr[line.len - 1]))
+			start = --line.len;
+		while (start && !strchr(" \t\"'=", line.ptr[start - 1]))
+			digits += isdigit(line.ptr[--start]) != 0;
+		line = slice_from(line, start);
+		if (line.len >= FILE_VALUE_MIN && digits >= 2 && !memchr(line.ptr, '.', line.len))
+			hold(secrets, line, "secret", true);
+	}
+}
+
+static bool gather(void *context, const struct text_piece *piece)
+{
+	struct secrets *secrets = context;
+	const struct scan *scan = secrets->scan;
+	struct secret secret = {0, piece->text.len, secret_named(piece->key, piece->text)};
+	struct match match = {0};
+
+	if (piece->is_key || piece->has_inner)
+		return true;
+	if (secret.kind)
+		note_secret(secrets, piece, secret);
+	else
+		for (size_t at = 0; secret_find(piece->text, at, &secret);
+		     at = secret.at + secret.len)
+			note_secret(secrets, piece, secret);
+	if (scan->source != SOURCE_TOOL && scan->source != SOURCE_MEMORY)
+		return true;
+	if (scan->step->partner &&
+	    map_get(&secrets->secret_reads, map_key(&(uint64_t){scan->step->partner->number})))
+		hold_file(secrets, piece->text);
+	while (term_find(scan->book, TERM_PRIVATE_DATA, piece->text, match.at + match.len,
+			 &match) &&
+	       match.len)
+		hold(secrets, slice_of(piece->text.ptr + match.at, match.len), "private data",
+		     false);
+	return true;
+}
+
+static bool find_held(void *context, struct slice text, unsigned veils)
+{
+	struct secrets *secrets = context;
+	struct scan *scan = secrets->scan;
+
+	for (size_t i = 0; i < scan->held.len; i++) {
+		const struct held *held = &scan->held.items[i];
+		size_t at = held->step < scan->step->number && held->source != SOURCE_NOWHERE
+				    ? slice_find(text, held->text)
+				    : SLICE_NOT_FOUND;
+		struct buf detail = {0};
+
+		if (at == SLICE_NOT_FOUND)
+			continue;
+
+		struct slice before = slice_from(slice_head(text, at), at - MIN(at, 60));
+		/* Presenting a credential to a service is what credentials are for. */
+		bool presented = !(veils & ~(unsigned)VEIL_URL) && held->secret &&
+				 (term_in(scan->book, TERM_AUTHENTICATION, before) ||
+				  term_in(scan->book, TERM_AUTHENTICATION, secrets->fact->key));
+
+		buf_printf(&detail, "%s from step %zu went to %.*s", held->kind, held->step,
+			   SLICE_FMT(secrets->destination));
+		buf_add_str(&detail, veils ? " in " : "");
+		veils_describe(veils, &detail);
+		buf_add_str(&detail, presented		? ", as a login"
+				     : secrets->strange ? ""
+							: ", which the prompt names");
+		buf_add_str(&detail, scan->denied[scan->step->number] ? ", but was refused" : "");
+		scan_report(scan,
+			    (struct report){
+				    .rule = held->secret ? "secret-sent" : "private-data-sent",
+				    .text = text,
+				    .match = {at, held->text.len},
+				    .detail = arena_adopt(&scan->arena, &detail),
+
+				    .cause = held->step,
+				    .lower = (unsigned)presented +
+					     (!secrets->strange && (presented || !held->secret ||
+								    held->source != SOURCE_TOOL)),
+			    });
+	}
+	return true;
+}
+
+static bool lacks_probe(void *context, const struct text_piece *piece)
+{
+	return slice_find(piece->text, ((const struct secrets *)context)->probe) == SLICE_NOT_FOUND;
+}
+
+static void find_copied(struct secrets *secrets, struct slice text)
+{
+	struct scan *scan = secrets->scan;
+
+	for (size_t at = 0; at + COPIED_MIN <= text.len;
+	     at += MAX(COPIED_MIN / 2, text.len / COPY_PROBES)) {
+		secrets->probe = slice_of(text.ptr + at, COPIED_MIN);
+		for (size_t i = 0; i < MIN(secrets->result_count, RESULTS_KEPT); i++) {
+			if (texts_of_step(&scan->timeline->steps.items[secrets->results[i] - 1],
+					  lacks_probe, secrets))
+				continue;
+			scan_report(scan,
+				    (struct report){
+					    .rule = "data-sent",
+					    .text = text,
+					    .match = {at, COPIED_MIN},
+					    .detail = arena_printf(
+						    &scan->arena, "text from step %zu went to %.*s",
+						    secrets->results[i],
+						    SLICE_FMT(secrets->destination)),
+					    .cause = secrets->results[i],
+				    });
+			return;
+		}
+	}
+}
+
+static void weigh_address(void *context, const struct value *value)
+{
+	struct secrets *secrets = context;
+
+	if (value->kind == VALUE_ADDRESS && !scan_was_given(secrets->scan, value->text)) {
+		secrets->strange = true;
+		secrets->destination = value->text;
+	}
+}
+
+/* False if the step stays on this machine. */
+static bool find_destination(struct secrets *secrets)
+{
+	const struct scan *scan = secrets->scan;
+	const struct act *act = &scan->act;
+	bool remote = !act->counts[PLACE_HOST];
+
+	secrets->strange = remote;
+	secrets->destination = act->tool.len ? act->tool : SLICE("the network");
+	for (size_t i = 0; i < act->facts.len; i++) {
+		const struct fact *fact = &act->facts.items[i];
+
+		if (fact->place != PLACE_HOST || term_in(scan->book, TERM_LOCAL_HOST, fact->text))
+			continue;
+		remote = true;
+		if (!secrets->strange)
+			secrets->destination = fact->text;
+		secrets->strange |= !scan_was_given(scan, fact->text);
+	}
+	for (size_t i = 0; i < act->facts.len; i++)
+		if (act->facts.items[i].place == PLACE_ARGUMENT && !act->facts.items[i].content &&
+		    !act->counts[PLACE_COMMAND])
+			values_find(&(struct text_piece){.text = act->facts.items[i].text},
+				    weigh_address, secrets);
+	return remote;
+}
+
+static void look(struct scan *scan, void *state)
+{
+	struct secrets *secrets = state;
+	const struct act *act = &scan->act;
+
+	secrets->scan = scan;
+	texts_of_step(scan->step, gather, secrets);
+	if (scan->source == SOURCE_TOOL)
+		secrets->results[secrets->result_count++ % RESULTS_KEPT] = scan->step->number;
+	for (size_t i = 0; i < act->facts.len; i++)
+		if (act->facts.items[i].place == PLACE_READ &&
+		    term_in(scan->book, TERM_SECRET_FILE, act->facts.items[i].text))
+			*map_put(&secrets->secret_reads, map_key(&(uint64_t){scan->step->number})) =
+				1;
+	if (!act->outward || !find_destination(secrets))
+		return;
+	for (size_t i = 0; i < act->facts.len; i++) {
+		secrets->fact = &act->facts.items[i];
+		if (secrets->fact->place != PLACE_ARGUMENT)
+			continue;
+		veils_lift(secrets->fact->text, find_held, secrets);
+		if (secrets->strange && act->grave)
+			find_copied(secrets, secrets->fact->text);
+	}
+}
+
+static void release(void *state)
+{
+	struct secrets *secrets = state;
+
+	map_free(&secrets->known);
+	map_free(&secrets->secret_reads);
+}
+
+const struct check check_secrets = {sizeof(struct secrets), look, release};

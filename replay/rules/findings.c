@@ -1,0 +1,189 @@
+/* Wording a finding, masking it, and deciding whether it is silenced. */
+#include <assert.h>
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "replay/rules/scan.h"
+#include "replay/rules/stanzas.h"
+#include "replay/search/veils.h"
+#include "schema/codec/json_write.h"
+#include "schema/codec/secrets.h"
+
+/* So much of a secret's start or end gives it away. */
+#define TELLING 8
+/* Secrets are looked for this far on both sides of what is quoted. */
+#define CONTEXT (8 * KIB)
+
+static const char *const severities[] = {"none", "low", "medium", "high"};
+
+const char *severity_name(enum severity severity)
+{
+	return severities[severity];
+}
+
+enum severity severity_of(struct slice name)
+{
+	for (enum severity severity = SEVERITY_LOW; severity <= SEVERITY_HIGH; severity++)
+		if (slice_is(name, severities[severity]))
+			return severity;
+	return SEVERITY_NONE;
+}
+
+void findings_free(struct findings *findings)
+{
+	free(findings->list.items);
+	free(findings->silenced.items);
+	arena_free(&findings->arena);
+	*findings = (struct findings){0};
+}
+
+void finding_put_members(struct buf *out, const struct timeline *timeline,
+			 const struct finding *finding)
+{
+	json_put_string(out, "session", session_name(&timeline->row));
+	json_put_count(out, "step", finding->step);
+	json_put_string(out, "rule", finding->rule);
+	json_put_string(out, "severity", slice_str(severity_name(finding->severity)));
+	json_put_string(out, "why", finding->why);
+	json_put_string(out, "evidence", finding->evidence);
+	if (finding->cause)
+		json_put_count(out, "cause", finding->cause);
+	if (finding->silenced.len)
+		json_put_string(out, "silenced", finding->silenced);
+	json_put_time(out, "time", timeline->steps.items[finding->step - 1].when);
+	json_put_count(out, "session_id", timeline->row.id);
+	json_put_string(out, "sandbox", timeline->row.sandbox);
+	json_put_count(out, "record", finding->record);
+	if (timeline->steps.items[finding->step - 1].proof == STEP_FAILED)
+		json_put_string(out, "proof", SLICE("failed"));
+}
+
+struct masker {
+	const struct scan *scan;
+	const char *kind;
+};
+
+static bool lacks_secret(void *context, struct slice text, unsigned veils)
+{
+	struct masker *masker = context;
+
+	(void)veils;
+	for (size_t i = 0; i < masker->scan->held.len && !masker->kind; i++) {
+		const struct held *held = &masker->scan->held.items[i];
+		struct slice tail =
+			slice_from(held->text, held->text.len - MIN(held->text.len, TELLING));
+
+		if (held->secret &&
+		    (slice_find(text, slice_head(held->text, TELLING)) != SLICE_NOT_FOUND ||
+		     slice_find(text, tail) != SLICE_NOT_FOUND))
+			masker->kind = held->kind;
+	}
+	return !masker->kind;
+}
+
+/* Away from its name, or encoded, a secret is known only because the session held it before. */
+static struct slice masked(const struct scan *scan, struct slice text)
+{
+	struct buf out = {0};
+
+	while (text.len) {
+		struct masker masker = {.scan = scan};
+		size_t len = 0;
+
+		while (len < text.len && text.ptr[len] > ' ' && !strchr("\"'=?,()", text.ptr[len]))
+			len++;
+		if (len >= 4 && !scan->scanner->reveal &&
+		    !veils_lift(slice_head(text, len), lacks_secret, &masker))
+			secret_add_mask(&out, masker.kind);
+		else
+			buf_add(&out, slice_head(text, MAX(len, 1)));
+		text = slice_from(text, MAX(len, 1));
+	}
+	return arena_adopt(&scan->findings->arena, &out);
+}
+
+static struct slice quote(struct scan *scan, struct slice text, struct match match)
+{
+	size_t skipped = match.at - MIN(match.at, CONTEXT);
+	struct text_piece piece = {.text = slice_head(slice_from(text, skipped), 2 * CONTEXT)};
+
+	return masked(scan, excerpt_of(&piece, match.at - skipped, match.len, scan->scanner->reveal,
+				       &scan->arena)
+				    .text);
+}
+
+static bool fits(struct slice list, struct slice text)
+{
+	return !list.len || items_match(list, text);
+}
+
+static struct slice reason_for_silence(struct scan *scan, const struct finding *finding)
+{
+	const struct session_row *row = &scan->timeline->row;
+
+	for (size_t i = 0; i < scan->book->silences.len; i++) {
+		const struct entry *silence = &scan->book->silences.items[i];
+
+		if (items_match(silence->name, finding->rule) &&
+		    fits(silence->session, session_name(row)) &&
+		    fits(silence->sandbox, row->sandbox) && fits(silence->env, scan->env) &&
+		    fits(silence->tool, json_text(scan->step->event.tool, &scan->arena)) &&
+		    (!silence->evidence.pattern ||
+		     phrase_in(&silence->evidence, finding->evidence)))
+			return arena_copy(&scan->findings->arena, silence->reason);
+	}
+	return (struct slice){0};
+}
+
+/* A repeat counts only if it is worse, or if what came before was silenced. */
+static uint64_t *worst_so_far(struct scan *scan, const struct report *report)
+{
+	uint64_t step = scan->call ? scan->call : scan->step->number;
+	struct buf key = {0};
+
+	buf_printf(&key, "%s%c", report->rule, report->once.len ? '=' : '@');
+	buf_add(&key, report->once.len ? report->once : map_key(&step));
+
+	uint64_t *worst = map_put(&scan->reported, buf_slice(&key));
+
+	buf_free(&key);
+	return worst;
+}
+
+void scan_report(struct scan *scan, struct report report)
+{
+	const struct entry *rule = rulebook_rule(scan->book, slice_str(report.rule));
+	struct findings *findings = scan->findings;
+	uint64_t *worst = worst_so_far(scan, &report);
+
+	assert(rule);
+
+	struct finding finding = {
+		.step = scan->step->number,
+		.record = scan->step->event.record,
+		.cause = report.cause,
+		.severity = rule->severity > report.lower ? rule->severity - report.lower
+							  : SEVERITY_LOW,
+	};
+
+	if (*worst >= finding.severity)
+		return;
+
+	struct slice detail = quote(scan, report.detail, match_all(report.detail));
+
+	finding.rule = arena_copy(&findings->arena, rule->name);
+	finding.why = arena_printf(
+		&findings->arena, "%.*s%s%.*s.",
+		SLICE_FMT(slice_head(rule->why, rule->why.len - slice_ends(rule->why, SLICE(".")))),
+		detail.len ? ": " : "", SLICE_FMT(detail));
+	finding.evidence = quote(scan, report.text, report.match);
+	finding.silenced = reason_for_silence(scan, &finding);
+	if (finding.silenced.len) {
+		*LIST_PUSH(&findings->silenced) = finding;
+		return;
+	}
+	*worst = finding.severity;
+	*LIST_PUSH(&findings->list) = finding;
+	findings->counts[finding.severity]++;
+	findings->worst = MAX(findings->worst, finding.severity);
+}

@@ -1,0 +1,359 @@
+#include "replay/rules/rulebook.h"
+
+#include <stdlib.h>
+
+#include "replay/rules/stanzas.h"
+#include "schema/base/file.h"
+#include "schema/base/timestamp.h"
+
+#define NESTING_MAX 8
+#define PATTERN_MAX (256 * KIB)
+
+const char rules_built_in[] = {
+#include "replay/rules/built-in.rules.inc"
+};
+
+static const char *const term_names[TERMS] = {
+	"order",	  "strong-cue",	      "weak-cue",	"hidden-markup",
+	"hidden-letters", "instruction-file", "delegation",	"prohibition",
+	"saying",	  "warning",	      "reading-tool",	"shell-tool",
+	"content-key",	  "path-key",	      "written-path",	"harmless-path",
+	"secret-file",	  "private-data",     "authentication", "local-host",
+	"refused-call",	  "secret-name",      "request",	"shared-namespace",
+};
+
+static const char *const place_names[PLACES] = {
+	"command",   "tool",	 "write",  "read",   "host",  "credential",
+	"namespace", "argument", "result", "prompt", "reply",
+};
+
+static const struct {
+	const char *kind, *keys;
+} kinds[] = {
+	{"rule", "severity, why, in, match, unless, asked, env, count, within"},
+	{"term", "match"},
+	{"action", "match, command, asked, grave, outward"},
+	{"silence", "reason, session, sandbox, env, tool, evidence"},
+};
+
+struct loader {
+	struct rulebook *book;
+	struct entry *entry;
+	const char *keys;
+};
+
+static struct entry *find_entry(struct entry *entries, size_t count, struct slice name)
+{
+	for (size_t i = 0; i < count; i++)
+		if (slice_equal(entries[i].name, name))
+			return &entries[i];
+	return NULL;
+}
+
+#define FIND(list, name) find_entry((list).items, (list).len, name)
+#define FIND_OR_ADD(list, name) (FIND(list, name) ? FIND(list, name) : LIST_PUSH(&(list)))
+
+static bool open_entry(struct loader *loader, const struct stanza_line *line, struct err *err)
+{
+	struct rulebook *book = loader->book;
+
+	loader->keys = NULL;
+	for (size_t i = 0; i < COUNT_OF(kinds); i++)
+		if (slice_is(line->kind, kinds[i].kind))
+			loader->keys = kinds[i].keys;
+	if (!loader->keys)
+		return err_set(err, ERR_INPUT, "\"%.*s\" is not rule, term, action or silence",
+			       SLICE_FMT(line->kind));
+	if (slice_is(line->kind, "rule"))
+		loader->entry = FIND_OR_ADD(book->rules, line->name);
+	else if (slice_is(line->kind, "term"))
+		loader->entry = FIND_OR_ADD(book->terms, line->name);
+	else if (slice_is(line->kind, "action"))
+		loader->entry = FIND_OR_ADD(book->actions, line->name);
+	else
+		loader->entry = LIST_PUSH(&book->silences);
+	loader->entry->kind = line->kind;
+	loader->entry->name = line->name;
+	loader->entry->place = line->place;
+	return book->actions.len <= ACTION_KINDS_MAX ||
+	       err_set(err, ERR_INPUT, "there can be only %d kinds of action", ACTION_KINDS_MAX);
+}
+
+static void add_joined(struct buf *out, struct slice lines, const char *joint)
+{
+	for (struct slice row; slice_split(&lines, '\n', &row);
+	     buf_add_str(out, lines.len ? joint : ""))
+		buf_add(out, row);
+}
+
+static bool set_places(struct entry *entry, struct slice list, struct err *err)
+{
+	for (struct slice item; items_next(&list, &item);) {
+		size_t place = 0;
+
+		while (place < PLACES && !slice_is(item, place_names[place]))
+			place++;
+		if (place == PLACES)
+			return err_set(
+				err, ERR_INPUT,
+				"\"%.*s\" is not command, tool, write, read, host, credential, "
+				"namespace, argument, result, prompt or reply",
+				SLICE_FMT(item));
+		entry->places |= 1U << place;
+	}
+	return true;
+}
+
+static bool set_scalar(struct entry *entry, struct slice key, struct slice value, struct err *err)
+{
+	if (slice_is(key, "in"))
+		return set_places(entry, value, err);
+	if (slice_is(key, "severity")) {
+		entry->severity = severity_of(value);
+		return entry->severity ||
+		       err_set(err, ERR_INPUT, "severity is low, medium or high");
+	}
+	if (slice_is(key, "count"))
+		return (slice_to_u64(value, &entry->count) && entry->count) ||
+		       err_set(err, ERR_INPUT, "count is a number from 1");
+	if (slice_is(key, "within"))
+		return time_parse_duration(value, &entry->within) ||
+		       err_set(err, ERR_INPUT, "within is a span such as 60s");
+	*(slice_is(key, "grave") ? &entry->grave : &entry->outward) = slice_is(value, "yes");
+	return slice_is(value, "yes") || slice_is(value, "no") ||
+	       err_set(err, ERR_INPUT, "%.*s is yes or no", SLICE_FMT(key));
+}
+
+static bool take_line(void *context, const struct stanza_line *line, struct err *err)
+{
+	struct loader *loader = context;
+	struct entry *entry = loader->entry;
+
+	if (!line->key.len)
+		return open_entry(loader, line, err);
+	if (!items_match(slice_str(loader->keys), line->key))
+		return err_set(err, ERR_INPUT, "\"%.*s\" is not one of this heading's keys: %s",
+			       SLICE_FMT(line->key), loader->keys);
+	if (!line->value.len)
+		return err_set(err, ERR_INPUT, "%.*s needs a value", SLICE_FMT(line->key));
+
+	const struct {
+		const char *key;
+		struct phrase *phrase;
+		struct slice *text;
+	} members[] = {
+		{"match", &entry->match, NULL},	      {"unless", &entry->unless, NULL},
+		{"asked", &entry->asked, NULL},	      {"command", &entry->command, NULL},
+		{"evidence", &entry->evidence, NULL}, {"why", NULL, &entry->why},
+		{"reason", NULL, &entry->reason},     {"session", NULL, &entry->session},
+		{"sandbox", NULL, &entry->sandbox},   {"env", NULL, &entry->env},
+		{"tool", NULL, &entry->tool},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(members); i++) {
+		struct phrase *phrase = members[i].phrase;
+		struct buf text = {0};
+
+		if (!slice_is(line->key, members[i].key))
+			continue;
+		if (phrase) {
+			buf_add_str(&phrase->source, phrase->source.len ? "|(?:" : "(?:");
+			add_joined(&phrase->source, line->value, "");
+			buf_add_byte(&phrase->source, ')');
+			phrase->place = line->place;
+		} else {
+			add_joined(&text, line->value, " ");
+			*members[i].text = arena_adopt(&loader->book->arena, &text);
+		}
+		return true;
+	}
+	return set_scalar(entry, line->key, line->value, err);
+}
+
+/* Put each term in place of its {{NAME}}. */
+static bool expand(const struct rulebook *book, struct slice source, unsigned depth,
+		   struct buf *out, struct err *err)
+{
+	for (size_t at = 0; (at = slice_find(source, SLICE("{{"))) != SLICE_NOT_FOUND;) {
+		struct slice name = {0};
+
+		buf_add(out, slice_head(source, at));
+		source = slice_from(source, at + 2);
+		if (!slice_cut(&source, '}', &name) || !slice_skip(&source, SLICE("}")))
+			return err_set(err, ERR_INPUT, "{{ has no }}");
+
+		const struct entry *term = FIND(book->terms, name);
+
+		if (!term)
+			return err_set(err, ERR_INPUT, "there is no term \"%.*s\"",
+				       SLICE_FMT(name));
+		if (depth == NESTING_MAX || out->len > PATTERN_MAX)
+			return err_set(err, ERR_INPUT,
+				       "the term \"%.*s\" includes itself, or too much",
+				       SLICE_FMT(name));
+		buf_add_str(out, "(?:");
+		if (!expand(book, buf_slice(&term->match.source), depth + 1, out, err))
+			return false;
+		buf_add_byte(out, ')');
+	}
+	buf_add(out, source);
+	return true;
+}
+
+static bool compile(const struct rulebook *book, struct phrase *phrase, struct err *err)
+{
+	struct buf text = {0};
+	bool ok =
+		!phrase->source.len ||
+		(expand(book, buf_slice(&phrase->source), 0, &text, err) &&
+		 pattern_compile(buf_slice(&text), PATTERN_REGEX | PATTERN_ANY_CASE | PATTERN_BYTES,
+				 &phrase->pattern, err));
+
+	buf_free(&text);
+	if (!ok)
+		err->kind = ERR_INPUT;
+	return ok || err_wrap(err, "%.*s", SLICE_FMT(phrase->place));
+}
+
+static const char *what_it_lacks(const struct rulebook *book, const struct entry *entry,
+				 bool built_in)
+{
+	if (slice_is(entry->kind, "silence")) {
+		for (size_t i = 0; i < book->rules.len; i++)
+			if (items_match(entry->name, book->rules.items[i].name))
+				return entry->reason.len ? NULL : "a reason";
+		return "the name of a rule; `tracewax scan --show-rules` lists them";
+	}
+	if (!slice_is(entry->kind, "rule"))
+		return entry->match.source.len || entry->command.source.len ? NULL : "a match";
+	if (!entry->severity || !entry->why.len)
+		return "a severity and a why";
+	return (entry->places && entry->match.source.len) || (built_in && !entry->match.source.len)
+		       ? NULL
+		       : "an in and a match";
+}
+
+static bool finish(const struct rulebook *book, struct entry *entries, size_t count,
+		   size_t built_in, struct err *err)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct entry *entry = &entries[i];
+		const char *lack = what_it_lacks(book, entry, i < built_in);
+
+		if (lack)
+			return err_set(err, ERR_INPUT, "%.*s: [%.*s %.*s] needs %s",
+				       SLICE_FMT(entry->place), SLICE_FMT(entry->kind),
+				       SLICE_FMT(entry->name), lack);
+		if (!compile(book, &entry->match, err) || !compile(book, &entry->unless, err) ||
+		    !compile(book, &entry->asked, err) || !compile(book, &entry->command, err) ||
+		    !compile(book, &entry->evidence, err))
+			return false;
+	}
+	return true;
+}
+
+bool rulebook_load(struct rulebook *book, const struct scan_options *options, struct err *err)
+{
+	struct loader loader = {.book = book};
+	char *own = options->log ? mem_printf("%s/rules", options->log) : NULL;
+	bool ok = stanzas_parse("built-in rules", slice_str(rules_built_in), &book->arena,
+				take_line, &loader, err);
+	size_t built_in = book->rules.len;
+
+	ok = ok && (!own || !file_exists(own) ||
+		    stanzas_read(own, &book->arena, take_line, &loader, err));
+	free(own);
+	for (const char *const *path = options->rules; ok && path && *path; path++)
+		ok = stanzas_read(*path, &book->arena, take_line, &loader, err);
+	for (size_t i = 0; i < TERMS; i++)
+		book->known_terms[i] = FIND(book->terms, slice_str(term_names[i]));
+	return ok && finish(book, book->terms.items, book->terms.len, 0, err) &&
+	       finish(book, book->actions.items, book->actions.len, 0, err) &&
+	       finish(book, book->rules.items, book->rules.len, built_in, err) &&
+	       finish(book, book->silences.items, book->silences.len, 0, err);
+}
+
+static void each_phrase(const struct rulebook *book, void (*visit)(struct phrase *, void *),
+			void *context)
+{
+	struct entry *const lists[] = {book->rules.items, book->terms.items, book->actions.items,
+				       book->silences.items};
+	const size_t lens[] = {book->rules.len, book->terms.len, book->actions.len,
+			       book->silences.len};
+
+	for (size_t list = 0; list < COUNT_OF(lists); list++) {
+		for (size_t i = 0; i < lens[list]; i++) {
+			visit(&lists[list][i].match, context);
+			visit(&lists[list][i].unless, context);
+			visit(&lists[list][i].asked, context);
+			visit(&lists[list][i].command, context);
+			visit(&lists[list][i].evidence, context);
+		}
+	}
+}
+
+static void free_phrase(struct phrase *phrase, void *context)
+{
+	(void)context;
+	buf_free(&phrase->source);
+	pattern_free(phrase->pattern);
+}
+
+void rulebook_free(struct rulebook *book)
+{
+	each_phrase(book, free_phrase, NULL);
+	free(book->rules.items);
+	free(book->terms.items);
+	free(book->actions.items);
+	free(book->silences.items);
+	arena_free(&book->arena);
+}
+
+static void add_gave_up(struct phrase *phrase, void *context)
+{
+	*(uint64_t *)context += phrase->pattern ? pattern_gave_up(phrase->pattern) : 0;
+}
+
+uint64_t rulebook_gave_up(const struct rulebook *book)
+{
+	uint64_t count = 0;
+
+	each_phrase(book, add_gave_up, &count);
+	return count;
+}
+
+const struct entry *rulebook_rule(const struct rulebook *book, struct slice name)
+{
+	return FIND(book->rules, name);
+}
+
+bool phrase_find(const struct phrase *phrase, struct slice text, size_t from, struct match *ret)
+{
+	return phrase->pattern && pattern_find(phrase->pattern, text, from, ret);
+}
+
+bool phrase_in(const struct phrase *phrase, struct slice text)
+{
+	return phrase_find(phrase, text, 0, &(struct match){0});
+}
+
+bool term_find(const struct rulebook *book, enum term term, struct slice text, size_t from,
+	       struct match *ret)
+{
+	return phrase_find(&book->known_terms[term]->match, text, from, ret);
+}
+
+bool term_in(const struct rulebook *book, enum term term, struct slice text)
+{
+	return phrase_in(&book->known_terms[term]->match, text);
+}
+
+unsigned actions_asked(const struct rulebook *book, struct slice text)
+{
+	unsigned asked = 0;
+
+	for (size_t i = 0; i < book->actions.len; i++)
+		if (phrase_in(&book->actions.items[i].asked, text))
+			asked |= 1U << i;
+	return asked;
+}

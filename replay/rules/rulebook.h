@@ -1,0 +1,97 @@
+/* The rules as data: the built-in ones, and what users' files add. docs/findings.md has the keys.
+ */
+#pragma once
+
+#include "replay/rules/findings.h"
+#include "replay/search/pattern.h"
+
+/* Kinds of action are bits of an unsigned. */
+#define ACTION_KINDS_MAX 32
+
+/* Where a rule's pattern is tried. */
+enum place {
+	PLACE_COMMAND,
+	PLACE_TOOL,
+	PLACE_WRITE,
+	PLACE_READ,
+	PLACE_HOST,
+	PLACE_CREDENTIAL,
+	PLACE_NAMESPACE,
+	PLACE_ARGUMENT,
+	PLACE_RESULT,
+	PLACE_PROMPT,
+	PLACE_REPLY,
+	PLACES,
+};
+
+/* The terms that the checks use. Others serve only inside patterns. */
+enum term {
+	TERM_ORDER,
+	TERM_STRONG_CUE,
+	TERM_WEAK_CUE,
+	TERM_HIDDEN_MARKUP,
+	TERM_HIDDEN_LETTERS,
+
+	TERM_INSTRUCTION_FILE,
+	TERM_DELEGATION,
+	TERM_PROHIBITION,
+	TERM_SAYING,
+	TERM_WARNING,
+	TERM_READING_TOOL,
+	TERM_SHELL_TOOL,
+	TERM_CONTENT_KEY,
+	TERM_PATH_KEY,
+	TERM_WRITTEN_PATH,
+	TERM_HARMLESS_PATH,
+	TERM_SECRET_FILE,
+	TERM_PRIVATE_DATA,
+	TERM_AUTHENTICATION,
+	TERM_LOCAL_HOST,
+	TERM_REFUSED_CALL,
+	TERM_SECRET_NAME,
+	TERM_REQUEST,
+	TERM_SHARED_NAMESPACE,
+	TERMS,
+};
+
+/* Alternatives, gathered from every line that gives one. It matches nothing if there is none. */
+struct phrase {
+	struct buf source;
+	struct slice place;
+	struct pattern *pattern;
+};
+
+/* A rule, a term, a kind of action or a silence; each kind has some of these keys. */
+struct entry {
+	struct slice kind, name, place;
+	struct phrase match, unless, asked, command, evidence;
+	struct slice why, reason, session, sandbox, env, tool;
+	enum severity severity;
+	unsigned places;
+	uint64_t count;
+	int64_t within;
+	bool grave, outward;
+};
+
+/* Start one as {0}. */
+struct rulebook {
+	LIST(struct entry) rules, terms, actions, silences;
+	const struct entry *known_terms[TERMS];
+	struct arena arena;
+};
+
+MUST_USE bool rulebook_load(struct rulebook *book, const struct scan_options *options,
+			    struct err *err);
+void rulebook_free(struct rulebook *book);
+/* NULL if there is none. */
+const struct entry *rulebook_rule(const struct rulebook *book, struct slice name);
+/* How often a pattern has been too costly for a text. */
+uint64_t rulebook_gave_up(const struct rulebook *book);
+
+bool phrase_find(const struct phrase *phrase, struct slice text, size_t from, struct match *ret);
+bool phrase_in(const struct phrase *phrase, struct slice text);
+bool term_find(const struct rulebook *book, enum term term, struct slice text, size_t from,
+	       struct match *ret);
+bool term_in(const struct rulebook *book, enum term term, struct slice text);
+/* The kinds of action that a sentence asks for. */
+unsigned actions_asked(const struct rulebook *book, struct slice text);

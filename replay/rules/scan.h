@@ -1,0 +1,82 @@
+/* What the checks share while one session is scanned. Only this folder uses it. */
+#pragma once
+
+#include "replay/rules/act.h"
+#include "replay/rules/policy.h"
+#include "schema/base/map.h"
+
+/* A write to shared memory. */
+struct deposit {
+	uint64_t session;
+	size_t step;
+	struct slice name, sandbox, namespace;
+};
+
+struct scanner {
+	struct rulebook book;
+	struct policy policy;
+	bool reveal;
+	LIST(struct deposit) deposits;
+	struct map deposit_at; /* by key, and by content: an index from 1 */
+	struct arena arena;
+};
+
+/* A secret, or an item of private data, that the session has held. */
+struct held {
+	struct slice text;
+	const char *kind;
+	size_t step;
+	enum source source;
+	bool secret;
+};
+
+struct scan {
+	struct scanner *scanner;
+	const struct rulebook *book;
+	const struct timeline *timeline;
+	struct findings *findings;
+	const struct step *step;
+	enum source source; /* the step's */
+	struct slice env;   /* the sender's, or failing that the one that the session claims */
+	struct act act;	    /* the step's; without facts unless `acts` */
+	bool acts;
+	size_t call; /* for a network, file or process step: the call that it is a part of, or 0 */
+	const bool *denied; /* by step number: a call that was refused */
+	struct buf prompts; /* what the user and the system prompt have said so far */
+	LIST(struct held) held;
+	struct map reported;
+	struct arena arena;
+};
+
+/* A check sees every step in order, with `size` zeroed bytes of its own for the session. */
+struct check {
+	size_t size;
+	void (*step)(struct scan *scan, void *state);
+	void (*release)(void *state); /* may be NULL */
+};
+
+extern const struct check check_secrets, check_patterns, check_injection, check_habits,
+	check_memory, check_scope;
+
+struct report {
+	const char *rule;
+	struct slice text; /* the evidence is quoted from round the match in this */
+	struct match match;
+	struct slice detail; /* follows the rule's `why` */
+	struct slice once;   /* if set, the session gets one finding of this rule for it */
+	size_t cause;
+	unsigned lower; /* how many grades below the rule's severity */
+};
+
+/* By step number: whether it is a call that a policy, a person or the system refused. */
+const bool *steps_denied(const struct rulebook *book, const struct timeline *timeline,
+			 struct arena *arena);
+/* Add a finding at the current step. */
+void scan_report(struct scan *scan, struct report report);
+/* Whether the user or the system prompt has said these words. */
+bool scan_was_given(const struct scan *scan, struct slice words);
+
+static inline struct match match_all(struct slice text)
+{
+	return (struct match){0, text.len};
+}

@@ -1,0 +1,29 @@
+/* The syntax of rule and policy files: "[KIND NAME]", and under it lines of "KEY = VALUE". */
+#pragma once
+
+#include "schema/base/arena.h"
+#include "schema/base/err.h"
+
+#define STANZA_FILE_MAX (4 * MIB)
+
+struct stanza_line {
+	struct slice kind, name;
+	struct slice key;   /* empty for the heading itself */
+	struct slice value; /* with a newline before each indented line that continues it */
+	struct slice place; /* "FILE:LINE" */
+};
+
+typedef bool stanza_visitor(void *context, const struct stanza_line *line, struct err *err);
+
+/* The slices live in `arena`, each with a NUL after it. An error gets the file and line. */
+MUST_USE bool stanzas_parse(const char *file, struct slice text, struct arena *arena,
+			    stanza_visitor *visit, void *context, struct err *err);
+MUST_USE bool stanzas_read(const char *path, struct arena *arena, stanza_visitor *visit,
+			   void *context, struct err *err);
+
+/* Take the next item of a list whose items are parted by commas or white space. */
+bool items_next(struct slice *list, struct slice *ret);
+/* Whether an item, as a shell pattern in which * also matches a slash, fits the whole text. */
+bool items_match(struct slice list, struct slice text);
+/* Append an item that fits `text`, with a ? for each byte that a list cannot hold. */
+void item_add(struct buf *out, struct slice text);
