@@ -113,7 +113,7 @@ bool chores_start(struct collector *collector, struct err *err)
 {
 	collector->started = collector->refusals_since = time_now();
 	collector->next_heartbeat = collector->now + (int64_t)collector->settings->heartbeat;
-	collector->next_housekeeping = collector->now + HOUSEKEEP_EVERY;
+
 	if (transact(collector, log_start, NULL))
 		return true;
 	*err = collector->trouble;

@@ -135,6 +135,7 @@ static void serve(struct collector *collector)
 		peers_cut_stalled(collector);
 		listeners_resume(collector);
 		chores_run(collector);
+		witnesses_run(collector);
 		next_tick = collector->now + TICK;
 	}
 }
@@ -174,8 +175,9 @@ bool collector_serve(struct writer *writer, const struct settings *settings,
 	*LIST_PUSH(&collector.accounts) = &collector.anonymous;
 	bool ok = be_the_only_one(writer_store(writer)->dir, &lock, err) &&
 		  reserve_descriptors(settings->max_connections, err) &&
-		  open_loop(&collector, err) && http_open(&collector, err) &&
-		  listeners_open(&collector, err) && chores_start(&collector, err);
+		  open_loop(&collector, err) && witnesses_start(&collector, err) &&
+		  http_open(&collector, err) && listeners_open(&collector, err) &&
+		  chores_start(&collector, err);
 
 	if (ok) {
 		collector_tell(&collector, "ready");
@@ -186,6 +188,7 @@ bool collector_serve(struct writer *writer, const struct settings *settings,
 	http_close(&collector);
 	streams_close(&collector);
 	ok = ok && chores_stop(&collector, err);
+	witnesses_stop(&collector);
 	accounts_free(&collector);
 	store_close(collector.reader);
 	const int descriptors[] = {collector.signals.fd, collector.epoll, lock};

@@ -6,6 +6,8 @@
 
 #include "logd/daemon/collector.h"
 #include "logd/ingest/ingest.h"
+#include "logd/witness/server.h"
+#include "logd/witness/witnessing.h"
 #include "schema/adapters/otlp_request.h"
 #include "schema/base/timestamp.h"
 
@@ -111,6 +113,9 @@ struct collector {
 	LIST(struct listener *) listeners;
 	struct stream *streams;
 	struct http *http;
+	struct witnessing *witnessing;
+	struct cosigner cosigner;
+	struct witness_server witness_server;
 	struct store *reader; /* for receipts; NULL until one is wanted */
 	bool stopping;
 	bool closing;	    /* the time for draining is over, and nothing more is queued */
@@ -212,6 +217,14 @@ MUST_USE bool chores_start(struct collector *collector, struct err *err);
 /* Call it about once a second. */
 void chores_run(struct collector *collector);
 MUST_USE bool chores_stop(struct collector *collector, struct err *err);
+
+/* witnesses.c */
+/* Before the first record. Fails if a witness is ahead of the log. */
+MUST_USE bool witnesses_start(struct collector *collector, struct err *err);
+/* Store the cosignatures that have come. */
+void witnesses_run(struct collector *collector);
+/* After the last record. */
+void witnesses_stop(struct collector *collector);
 
 /* listen.c */
 

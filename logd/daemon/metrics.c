@@ -10,6 +10,7 @@ static void add_head(struct buf *out, const char *name, const char *help)
 void metrics_add(const struct collector *collector, struct buf *out)
 {
 	const struct ingest_counts *counts = &collector->counts;
+	const struct witnessing_figures figures = witnessing_figures(collector->witnessing);
 	const struct {
 		const char *name, *help;
 		uint64_t value;
@@ -21,6 +22,10 @@ void metrics_add(const struct collector *collector, struct buf *out)
 		{"received_bytes_total", "Bytes of acknowledged requests.", collector->bytes},
 		{"commits_total", "Durable commits.", collector->commits},
 		{"log_records", "Records in the log.", collector->log_size},
+		{"witnessed_records", "Records that a quorum of witnesses has cosigned.",
+		 figures.witnessed},
+		{"witnesses", "Witnesses that checkpoints are submitted to.", figures.witnesses},
+		{"witnesses_failing", "Those that did not cosign the last one.", figures.failing},
 		{"connections", "Open connections.", collector->peers},
 		{"queued_bytes", "Bytes held for senders.", collector->held},
 		{"writable", "0 while events are refused for the log's sake.",

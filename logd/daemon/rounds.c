@@ -86,6 +86,10 @@ bool transact(struct collector *collector, bool (*work)(struct collector *, void
 	struct writer *writer = collector->writer;
 	struct err err;
 
+	if (!collector->broken && witnessing_ahead(collector->witnessing, &err)) {
+		collector->broken = true;
+		note_outcome(collector, &err);
+	}
 	if (collector->broken)
 		return false;
 	bool begun = writer_begin(writer, &err);

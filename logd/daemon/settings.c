@@ -12,6 +12,7 @@ enum type {
 	TEXT,
 	PATH,
 	TEXTS,
+	PATHS,
 	SOCKETS,
 	SWITCH,
 	MODE,
@@ -45,6 +46,10 @@ static const struct setting {
 	{"sender-bytes", SIZE, AT(sender_bytes), 512 * MIB, 64 * GIB},
 	{"timeout", DURATION, AT(timeout), 30 * TIME_SECOND, TIME_DAY},
 	{"heartbeat", DURATION, AT(heartbeat), 60 * TIME_SECOND, TIME_DAY},
+	{"witnesses", PATH, AT(witnesses), 0, 0},
+	{"witness-every", DURATION, AT(witness_every), 2 * TIME_SECOND, TIME_DAY},
+	{"witness-for", PATHS, AT(witness_for), 0, 0},
+	{"witness-listen", TEXT, AT(witness_listen), 0, 0},
 };
 
 static void *place_of(struct settings *settings, const struct setting *setting)
@@ -117,7 +122,8 @@ static const char *anchored(struct arena *arena, const struct setting *setting, 
 	struct slice sender;
 	const char *path = setting->type == SOCKETS ? settings_socket_path(value, &sender) : value;
 
-	if (!base || *path == '/' || (setting->type != PATH && setting->type != SOCKETS))
+	if (!base || *path == '/' ||
+	    (setting->type != PATH && setting->type != PATHS && setting->type != SOCKETS))
 		return value;
 	return (const char *)arena_printf(arena, "%.*s%s/%s", (int)(path - value), value, base,
 					  path)
@@ -128,7 +134,7 @@ static bool set(struct settings *settings, const struct setting *setting, struct
 		const char *base, struct err *err)
 {
 	void *place = place_of(settings, setting);
-	bool repeats = setting->type == TEXTS || setting->type == SOCKETS;
+	bool repeats = setting->type == TEXTS || setting->type == PATHS || setting->type == SOCKETS;
 
 	if (!value.len)
 		return err_set(err, ERR_USAGE, "%s has no value", setting->name);
@@ -224,6 +230,7 @@ void settings_free(struct settings *settings)
 {
 	free(settings->sockets.values.items);
 	free(settings->syslogs.values.items);
+	free(settings->witness_for.values.items);
 	buf_free(&settings->summary);
 	arena_free(&settings->arena);
 }

@@ -15,6 +15,9 @@ struct settings {
 	const char *listen, *tls_cert, *tls_key; /* each may be NULL */
 	struct setting_list sockets, syslogs;
 	bool insecure, mask_secrets;
+	const char *witnesses, *witness_listen; /* each may be NULL */
+	struct setting_list witness_for;
+	uint64_t witness_every;
 	uint64_t socket_mode;
 	uint64_t max_request, max_queued, max_connections;
 	uint64_t sender_connections, sender_events, sender_bytes; /* the last two a second */

@@ -2,24 +2,8 @@
 
 #include <stdlib.h>
 
+#include "logd/store/attestations.h"
 #include "schema/base/file.h"
-
-bool anchors_read_text(const char *path, struct buf *out, struct err *err)
-{
-	struct buf raw = {0};
-	bool ok = file_read(path, NOTE_SIZE_MAX, &raw, err);
-	struct slice rest = buf_slice(&raw);
-	struct slice line;
-
-	slice_skip(&rest, SLICE("\xef\xbb\xbf"));
-	rest = slice_trim(rest);
-	while (slice_split(&rest, '\n', &line)) {
-		buf_add(out, slice_head(line, line.len - slice_ends(line, SLICE("\r"))));
-		buf_add_byte(out, '\n');
-	}
-	buf_free(&raw);
-	return ok;
-}
 
 bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes, const char *from,
 			    struct err *err)
@@ -54,7 +38,7 @@ bool anchors_add_trust_file(struct anchors *anchors, const char *path, struct er
 {
 	struct buf text = {0};
 	struct trust trust;
-	bool ok = anchors_read_text(path, &text, err) &&
+	bool ok = file_read_text(path, NOTE_SIZE_MAX, &text, err) &&
 		  (trust_parse(buf_slice(&text), &trust, err) || err_wrap(err, "%s", path));
 
 	if (ok)
@@ -68,7 +52,7 @@ bool anchors_add_checkpoint_file(struct anchors *anchors, const char *path, stru
 {
 	char *from = mem_printf("the checkpoint in %s", path);
 	struct buf text = {0};
-	bool ok = anchors_read_text(path, &text, err) &&
+	bool ok = file_read_text(path, NOTE_SIZE_MAX, &text, err) &&
 		  (anchors_add_checkpoint(anchors, buf_slice(&text), from, err) ||
 		   err_wrap(err, "%s", path));
 
@@ -77,8 +61,60 @@ bool anchors_add_checkpoint_file(struct anchors *anchors, const char *path, stru
 	return ok;
 }
 
+bool anchors_read_checkpoint_of(struct store *store, const char *path, struct buf *out,
+				struct err *err)
+{
+	struct checkpoint checkpoint;
+
+	if (!file_read_text(path, NOTE_SIZE_MAX, out, err))
+		return false;
+	if (!checkpoint_parse(buf_slice(out), &checkpoint, err))
+		return err_wrap(err, "%s", path);
+	if (!checkpoint_is_from(&checkpoint, &store->trust.identity))
+		return err_set(err, ERR_INPUT, "%s is not signed by this log's key", path);
+	return store_extends(store, &checkpoint) ||
+	       err_set(err, ERR_DAMAGED,
+		       "the log does not continue %s; `tracewax verify --checkpoint` says more",
+		       path);
+}
+
+bool anchors_set_policy(struct anchors *anchors, const char *path, const char *dir, struct err *err)
+{
+	char *place = path ? mem_printf("%s", path) : attestations_own_policy(dir);
+	bool wanted = path || file_exists(place);
+
+	if (wanted && attestations_load_policy(place, &anchors->policy, err)) {
+		anchors->policy_path = place;
+		anchors->policy_is_own = !path;
+		return true;
+	}
+	tlog_policy_free(&anchors->policy);
+	free(place);
+	return !wanted;
+}
+
+bool anchors_set_stamp_roots(struct anchors *anchors, const char *path, struct err *err)
+{
+	struct buf pem = {0};
+	bool ok = file_read(path, 4 * MIB, &pem, err) &&
+		  (stamp_roots_parse(buf_slice(&pem), &anchors->stamp_roots, err) ||
+		   err_wrap(err, "%s", path));
+
+	buf_free(&pem);
+	return ok;
+}
+
+bool anchors_need_quorum(const struct anchors *anchors)
+{
+	return anchors->policy.quorum && !anchors->policy_is_own;
+}
+
 void anchors_free(struct anchors *anchors)
 {
+	tlog_policy_free(&anchors->policy);
+	free(anchors->policy_path);
+	buf_free(&anchors->silences);
+	stamp_roots_free(anchors->stamp_roots);
 	for (size_t i = 0; i < anchors->identities.len; i++)
 		free(anchors->identities.items[i].from);
 	for (size_t i = 0; i < anchors->checkpoints.len; i++) {

@@ -3,11 +3,14 @@
 
 #include "logd/store/pin.h"
 #include "logd/store/store.h"
+#include "schema/proof/stamp.h"
+#include "schema/proof/tlog_policy.h"
 
 struct anchor {
 	struct buf bytes;
 	struct checkpoint checkpoint;
-	char *from; /* "the pin", "the checkpoint in FILE" */
+	char *from;    /* "the pin", "the checkpoint in FILE" */
+	bool doubtful; /* the log must match it, but the log's own files chose where it came from */
 };
 
 struct claim {
@@ -22,6 +25,14 @@ struct anchors {
 	bool pinned;
 	bool limit_unanchored;
 	uint64_t max_unanchored;
+
+	struct tlog_policy policy;
+	char *policy_path;  /* NULL without a policy */
+	bool policy_is_own; /* it lay beside the log, so it vouches for nothing */
+	bool asked;
+	uint64_t answered;		 /* the set of witnesses that gave a checkpoint */
+	struct buf silences;		 /* a line on each that did not */
+	struct stamp_roots *stamp_roots; /* may be NULL */
 };
 
 MUST_USE bool anchors_add_pin(struct anchors *anchors, const char *dir, struct err *err);
@@ -30,10 +41,17 @@ MUST_USE bool anchors_add_checkpoint_file(struct anchors *anchors, const char *p
 					  struct err *err);
 MUST_USE bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes, const char *from,
 				     struct err *err);
+/* With a NULL `path`, the policy of the log in `dir`, if it has one. */
+MUST_USE bool anchors_set_policy(struct anchors *anchors, const char *path, const char *dir,
+				 struct err *err);
+MUST_USE bool anchors_set_stamp_roots(struct anchors *anchors, const char *path, struct err *err);
+/* Whether the user's policy demands cosignatures. */
+bool anchors_need_quorum(const struct anchors *anchors);
 void anchors_free(struct anchors *anchors);
 
-/* A file that people pass around, without a byte order mark or carriage returns. */
-MUST_USE bool anchors_read_text(const char *path, struct buf *out, struct err *err);
+/* Append a checkpoint file, which must be of the log's own history. Needs a snapshot. */
+MUST_USE bool anchors_read_checkpoint_of(struct store *store, const char *path, struct buf *out,
+					 struct err *err);
 
 /*
  * What a reader can tell without reading every block: that the head is signed by the expected key,

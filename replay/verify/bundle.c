@@ -5,6 +5,7 @@
 #include "replay/verify/bundle_rules.h"
 #include "schema/base/encoding.h"
 #include "schema/base/file.h"
+#include "replay/verify/attested.h"
 
 struct input {
 	const char *path;
@@ -23,15 +24,7 @@ bool bundle_is(const char *path)
 
 bool bundle_starts(const char *path)
 {
-	FILE *file = bundle_is(path) ? fopen(path, "rbe") : NULL;
-	char start[sizeof(BUNDLE_NAME) - 1];
-
-	if (!file)
-		return false;
-	size_t len = fread(start, 1, sizeof(start), file);
-
-	fclose(file);
-	return slice_is(slice_of(start, len), BUNDLE_NAME);
+	return file_starts(path, SLICE(BUNDLE_NAME));
 }
 
 /* False if the file has fewer. A length is believed only as far as the file could hold it. */
@@ -144,12 +137,19 @@ struct progress {
 	verify_step_fn *step;
 	void *context;
 	struct verify_step bytes;
+	const struct anchors *anchors;
+	struct report *report;
+	struct cosignings cosignings;
 };
 
 static bool note_progress(void *context, const struct bundle_item *item, struct err *err)
 {
 	struct progress *progress = context;
 	struct verify_step *bytes = &progress->bytes;
+	struct checkpoint checkpoint;
+
+	if (item->tag == BUNDLE_CHECKPOINT && checkpoint_parse(item->body, &checkpoint, err))
+		attested_read_cosignatures(progress->anchors, &checkpoint, &progress->cosignings, progress->report);
 
 	bytes->end += BUNDLE_FRAME_SIZE + item->body.len;
 	if (!progress->step || bytes->end - bytes->first < MIB)
@@ -164,7 +164,9 @@ bool bundle_verify(const char *path, const struct anchors *anchors, verify_step_
 		   void *context, struct report *report, struct err *err)
 {
 	struct progress progress = {
-		step, context, {.total = file_size(path), .authentic = true, .sound = true}};
+		step, context, {.total = file_size(path), .authentic = true, .sound = true}, anchors, report, {0}};
+	bool ok = bundle_read(path, anchors, note_progress, &progress, report, err);
 
-	return bundle_read(path, anchors, note_progress, &progress, report, err);
+	attested_conclude(anchors, &progress.cosignings, report);
+	return ok;
 }

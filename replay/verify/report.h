@@ -40,6 +40,11 @@ struct report {
 	struct ranges damaged; /* records that no signature vouches for */
 	struct ranges revoked; /* signed by a key that the authority later revoked */
 	const char *anchored_by;
+	struct reach witnessed, stamped;
+	uint64_t cosignatures, timestamps; /* stored ones, whoever signed them */
+	const char
+		*shortfall; /* NULL unless witnesses or a timestamp were demanded and are lacking */
+	int64_t last_time;  /* of the last record */
 	enum index_check index;
 	const struct bundle_facts *bundle; /* NULL for a log */
 	LIST(struct problem) problems;
@@ -63,3 +68,5 @@ void report_headline(const struct report *report, const struct anchors *anchors,
 /* Lines of "LABEL\tTEXT", on each problem and then on each check. */
 void report_details(const struct report *report, const struct anchors *anchors, struct buf *out);
 void report_json(const struct report *report, const struct anchors *anchors, struct buf *out);
+/* Add "problems" to the JSON object that `out` ends in. */
+void report_put_problems(const struct report *report, struct buf *out);

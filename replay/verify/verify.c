@@ -3,6 +3,7 @@
 
 #include "logd/store/layout.h"
 #include "logd/store/sweep.h"
+#include "replay/verify/attested.h"
 #include "replay/verify/orders.h"
 #include "schema/sql.h"
 
@@ -113,7 +114,7 @@ static void check_anchors_in(struct walk *walk, const struct block *block,
 				       " records are not those of %s: the log's "
 				       "history was rewritten and signed again",
 				       size, anchor->from);
-		} else if (size > walk->report->anchored) {
+		} else if (size > walk->report->anchored && !anchor->doubtful) {
 			walk->report->anchored = size;
 			walk->report->anchored_by = anchor->from;
 		}
@@ -361,6 +362,7 @@ bool verify_store(struct store *store, const struct anchors *anchors, verify_ste
 		check_anchors_beyond(&walk);
 		check_leftovers(&walk);
 		orders_finish(&walk.orders);
+		ok = report->problems.len || attested_check(store, anchors, report, err);
 		report_find_sessions(report, store);
 	}
 	orders_free(&walk.orders);

@@ -3,6 +3,8 @@
 #include "replay/verify/report.h"
 #include "schema/base/text.h"
 #include "schema/codec/json_write.h"
+#include "replay/verify/attested.h"
+#include "schema/base/timestamp.h"
 
 #define SESSIONS_NAMED 8
 
@@ -18,8 +20,11 @@ void report_headline(const struct report *report, const struct anchors *anchors,
 	}
 	buf_add_str(out, report_verdict(report, anchors) == VERDICT_INTACT ? "Intact: "
 									   : "Unanchored: ");
-	if (report->bundle) {
-		bundle_headline(report, anchors, out);
+	if (report->shortfall) {
+		buf_printf(out, "consistent, but %s", report->shortfall);
+		return;
+	}
+	if (report->bundle) { bundle_headline(report, anchors, out);
 		return;
 	}
 	buf_printf(out, "%s record%s, ", text_count(report->records).text, plural(report->records));
@@ -112,6 +117,8 @@ static void add_anchor(const struct report *report, const struct anchors *anchor
 			anchors->checkpoints.len
 				? "none holds\n"
 				: "none, so an older copy would pass; give --checkpoint FILE\n");
+		if (report->last_time)
+			buf_printf(out, "\tits last record is %s old, by the log's clock\n", time_duration(MAX(time_now() - report->last_time, 0)).text);
 		return;
 	}
 	buf_printf(out, "records 0-%" PRIu64 " are as in ", report->anchored - 1);
@@ -179,6 +186,8 @@ void report_details(const struct report *report, const struct anchors *anchors, 
 		bundle_anchor_details(report, out);
 	else
 		add_anchor(report, anchors, out);
+	attested_add_witnesses(report, anchors, out);
+	attested_add_timestamps(report, anchors, out);
 	add_revoked(report, out);
 	add_erasures(report, out);
 	if (!report->bundle)
@@ -210,6 +219,16 @@ static void problem_json(const struct problem *problem, struct buf *out)
 	buf_add_byte(out, '}');
 }
 
+void report_put_problems(const struct report *report, struct buf *out)
+{
+	buf_add_str(out, ",\"problems\":[");
+	for (size_t i = 0; i < report->problems.len; i++)
+		problem_json(&report->problems.items[i], out);
+	buf_add_byte(out, ']');
+	if (report->more_problems)
+		json_put_count(out, "more_problems", report->more_problems);
+}
+
 void report_json(const struct report *report, const struct anchors *anchors, struct buf *out)
 {
 	buf_add_byte(out, '{');
@@ -221,16 +240,13 @@ void report_json(const struct report *report, const struct anchors *anchors, str
 	json_put_count(out, "pending_erasures", report->pending);
 	json_put_count(out, "revoked", ranges_count(&report->revoked));
 	json_put_count(out, "epochs", report->epochs);
+	json_put_time(out, "last_time", report->last_time);
+	attested_put_members(report, out);
 	json_put_string(out, "origin", slice_str(report->trust.identity.name));
 	json_put_bool(out, "identity_given", anchors->identities.len > 0);
 	json_put_bool(out, "indexes_checked", report->index == INDEX_CHECKED);
 	if (report->bundle)
 		bundle_put_json(report, out);
-	buf_add_str(out, ",\"problems\":[");
-	for (size_t i = 0; i < report->problems.len; i++)
-		problem_json(&report->problems.items[i], out);
-	buf_add_byte(out, ']');
-	if (report->more_problems)
-		json_put_count(out, "more_problems", report->more_problems);
+	report_put_problems(report, out);
 	buf_add_str(out, "}\n");
 }

@@ -30,6 +30,23 @@ bool file_read(const char *path, size_t max, struct buf *out, struct err *err)
 	return ok;
 }
 
+bool file_read_text(const char *path, size_t max, struct buf *out, struct err *err)
+{
+	struct buf raw = {0};
+	bool ok = file_read(path, max, &raw, err);
+	struct slice rest = buf_slice(&raw);
+	struct slice line;
+
+	slice_skip(&rest, SLICE("\xef\xbb\xbf"));
+	rest = slice_trim(rest);
+	while (slice_split(&rest, '\n', &line)) {
+		buf_add(out, slice_head(line, line.len - slice_ends(line, SLICE("\r"))));
+		buf_add_byte(out, '\n');
+	}
+	buf_free(&raw);
+	return ok;
+}
+
 bool file_write_all(int fd, struct slice bytes)
 {
 	while (bytes.len) {
@@ -116,6 +133,20 @@ mode_t file_mode(const char *path)
 	struct stat status;
 
 	return stat(path, &status) == 0 ? status.st_mode & 0777 : 0600;
+}
+
+bool file_starts(const char *path, struct slice prefix)
+{
+	struct stat status;
+	int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	uint8_t start[64];
+
+	if (fd < 0)
+		return false;
+	ssize_t got = read(fd, start, sizeof(start));
+
+	close(fd);
+	return got > 0 && slice_starts(slice_of(start, (size_t)got), prefix);
 }
 
 bool file_exists(const char *path)

@@ -35,7 +35,7 @@ struct checkpoint {
 	struct hash root;
 };
 
-/* Checks the form only. */
+/* Checks the form only. If the signature lines are at fault, `ret` has a text and no origin. */
 MUST_USE bool checkpoint_parse(struct slice bytes, struct checkpoint *ret, struct err *err);
 /* Replace `out` with a checkpoint that each of `signers` has signed. */
 void checkpoint_sign(struct buf *out, struct slice origin, uint64_t size, struct hash root,

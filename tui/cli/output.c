@@ -177,6 +177,11 @@ void say(const char *format, ...)
 	buf_free(&line);
 }
 
+void say_text(const char *text)
+{
+	say("%s", text);
+}
+
 enum status fail(const struct err *err)
 {
 	say("%s", err->text);

@@ -42,6 +42,8 @@ void output_columns(struct buf *out, struct slice lines);
 
 /* One message on stderr, escaped. */
 PRINTF_LIKE(1, 2) void say(const char *format, ...);
+/* The same, as a callback. */
+void say_text(const char *text);
 /* Say why not, and give the status for that. */
 enum status fail(const struct err *err);
 

@@ -20,16 +20,17 @@ static bool verify_alone(const char *dir, const struct anchors *anchors, verify_
 
 static enum status run(struct call *call)
 {
-	return verify_and_report(call, verify_alone);
+	return verify_and_report(call, verify_alone, NULL);
 }
 
 static const struct command program = {
 	.name = "tracewax-verify",
-	.usage = "[DIR | BUNDLE]",
+	.usage = "[DIR | BUNDLE | PROOF]",
 	.description =
 		"Checks every record, hash and signature of a log. It reads no agent's format,\n"
 		"so the indexes are not checked; `tracewax verify` checks those too.\n\n"
-		"A bundle from `tracewax export` is checked with nothing but the trust file.\n\n"
+		"A bundle from `tracewax export`, or a proof from `tracewax prove`, is checked\n"
+		"with nothing but the trust file.\n\n"
 		"Exits 0 if intact, 1 if tampered, 3 if nothing outside the log vouches for it.",
 	.examples = "tracewax-verify ./copy --trust log.trust --checkpoint monday.checkpoint\n"
 		    "tracewax-verify case.bundle --trust log.trust",

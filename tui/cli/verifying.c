@@ -1,5 +1,7 @@
 #include "tui/cli/verifying.h"
 
+#include "replay/verify/proofs.h"
+#include "schema/base/file.h"
 #include "tui/cli/output.h"
 
 const struct option verify_options[] = {
@@ -12,6 +14,16 @@ const struct option verify_options[] = {
 	 .value = "N",
 	 .help = "Exit 3 if more records lie past the last anchor"},
 	{.name = "no-pin", .help = "Go by the files given, and not by this user's pin"},
+	{.name = "policy",
+	 .value = "FILE",
+	 .help = "Witnesses and the quorum that must have cosigned"},
+	{.name = "ask", .help = "Get their newest checkpoints (`tracewax verify` only)"},
+	{.name = "tsa-certs",
+	 .value = "FILE",
+	 .help = "Demand a timestamp signed under these (PEM)"},
+	{.name = "payload",
+	 .value = "FILE",
+	 .help = "For a proof: what its record is said to hold"},
 	OPTION_JSON,
 	{0},
 };
@@ -25,6 +37,14 @@ static bool gather_anchors(struct call *call, struct anchors *anchors, struct er
 	for (size_t place = 0; (path = call_next_value(call, "checkpoint", &place));)
 		if (!anchors_add_checkpoint_file(anchors, path, err))
 			return false;
+	if (!anchors_set_policy(anchors, call_value(call, "policy"), call->log, err)) {
+		if (call_flag(call, "policy"))
+			return false;
+		say("WARNING: the log's own policy is passed over: %s", err->text);
+	}
+	path = call_value(call, "tsa-certs");
+	if (path && !anchors_set_stamp_roots(anchors, path, err))
+		return false;
 	anchors->limit_unanchored = call_flag(call, "max-unanchored");
 	return call_count(call, "max-unanchored", &anchors->max_unanchored, err) &&
 	       (call_flag(call, "no-pin") || anchors_add_pin(anchors, call->log, err));
@@ -37,24 +57,85 @@ static bool show_progress(void *context, const struct verify_step *step, struct 
 	return true;
 }
 
+static void print_verdict(enum verdict verdict, struct buf *headline, struct buf *details,
+			  struct buf *out)
+{
+	static const enum colour colours[] = {COLOUR_GREEN, COLOUR_YELLOW, COLOUR_RED};
+
+	output_colour(out, colours[verdict]);
+	buf_add(out, buf_slice(headline));
+	output_colour(out, COLOUR_NONE);
+	buf_add_byte(out, '\n');
+	output_columns(out, buf_slice(details));
+	buf_free(headline);
+	buf_free(details);
+}
+
 static void print_report(const struct report *report, const struct anchors *anchors,
 			 struct buf *out)
 {
-	static const enum colour colours[] = {COLOUR_GREEN, COLOUR_YELLOW, COLOUR_RED};
+	struct buf headline = {0};
 	struct buf details = {0};
 
-	output_colour(out, colours[report_verdict(report, anchors)]);
-	report_headline(report, anchors, out);
-	output_colour(out, COLOUR_NONE);
-	buf_add_byte(out, '\n');
+	report_headline(report, anchors, &headline);
 	report_details(report, anchors, &details);
-	output_columns(out, buf_slice(&details));
-	buf_free(&details);
+	print_verdict(report_verdict(report, anchors), &headline, &details, out);
 }
 
-enum status verify_and_report(struct call *call, verifier_fn *verifier)
+static enum status status_of(enum verdict verdict)
 {
 	static const enum status statuses[] = {STATUS_DONE, STATUS_CAVEAT, STATUS_NO};
+
+	return statuses[verdict];
+}
+
+static enum status verify_proof(struct call *call)
+{
+	const char *path = call_value(call, "payload");
+	struct proof_report proof = {0};
+	struct anchors anchors = {0};
+	struct buf payload = {0};
+	struct buf headline = {0};
+	struct buf details = {0};
+	struct buf out = {0};
+	struct err err;
+	bool ok = (!(call_flag(call, "ask") || call_flag(call, "tsa-certs")) ||
+		   err_set(&err, ERR_USAGE, "--ask and --tsa-certs are for a log, not a proof")) &&
+		  gather_anchors(call, &anchors, &err) &&
+		  (!path || file_read(path, RECORD_PAYLOAD_MAX + 1, &payload, &err)) &&
+		  proofs_check(call->log, &anchors, buf_slice(&payload), &proof, &err);
+	enum status status = ok ? status_of(proofs_verdict(&proof)) : fail(&err);
+
+	if (ok && call_flag(call, "json")) {
+		proofs_json(&proof, &out);
+	} else if (ok) {
+		proofs_headline(&proof, &headline);
+		proofs_details(&proof, &anchors, &details);
+		print_verdict(proofs_verdict(&proof), &headline, &details, &out);
+	}
+	output_flush(&out);
+	buf_free(&out);
+	buf_free(&payload);
+	proofs_free(&proof);
+	anchors_free(&anchors);
+	return status;
+}
+
+static bool consult(const struct call *call, asker_fn *ask, struct anchors *anchors,
+		    struct err *err)
+{
+	if (call_flag(call, "payload"))
+		return err_set(err, ERR_USAGE, "--payload is for a proof file, and %s is none",
+			       call->log);
+	if (!call_flag(call, "ask"))
+		return true;
+	return ask ? ask(call->log, anchors, err)
+		   : err_set(err, ERR_USAGE,
+			     "this program has no network code; use `tracewax verify --ask`, or fetch a witness's checkpoint and give it with --checkpoint");
+}
+
+enum status verify_and_report(struct call *call, verifier_fn *verifier, asker_fn *ask)
+{
 	struct anchors anchors = {0};
 	struct report report = {0};
 	struct buf out = {0};
@@ -62,9 +143,11 @@ enum status verify_and_report(struct call *call, verifier_fn *verifier)
 
 	if (call->args.len)
 		call->log = call->args.items[0];
-	bool ok = gather_anchors(call, &anchors, &err) &&
+	if (proofs_recognise(call->log))
+		return verify_proof(call);
+	bool ok = gather_anchors(call, &anchors, &err) && consult(call, ask, &anchors, &err) &&
 		  verifier(call->log, &anchors, show_progress, NULL, &report, &err);
-	enum status status = ok ? statuses[report_verdict(&report, &anchors)] : fail(&err);
+	enum status status = ok ? status_of(report_verdict(&report, &anchors)) : fail(&err);
 
 	if (ok && call_flag(call, "json"))
 		report_json(&report, &anchors, &out);

@@ -9,4 +9,7 @@ extern const struct option verify_options[];
 typedef bool verifier_fn(const char *dir, const struct anchors *anchors, verify_step_fn *step,
 			 void *context, struct report *report, struct err *err);
 
-enum status verify_and_report(struct call *call, verifier_fn *verifier);
+typedef bool asker_fn(const char *dir, struct anchors *anchors, struct err *err);
+
+/* `ask` carries out --ask. It is NULL in a program that has no network code. */
+enum status verify_and_report(struct call *call, verifier_fn *verifier, asker_fn *ask);

@@ -20,18 +20,18 @@ void writing_advise(const char *dir)
 	say("%s/" KEYS_DIR "/" KEYS_AUTHORITY " approves erasures: move it off this machine", dir);
 }
 
-bool writing_open(const struct call *call, bool create, struct writer **ret, struct err *err)
+bool writing_open_untouched(const struct call *call, bool create, struct writer **ret,
+			    struct err *err)
 {
 	struct err unpinned;
-	struct err unkept;
+
 	bool made = false;
 
 	*ret = NULL;
 	if ((create && !writer_create_log(call->log, &(struct log_plan){0}, &made, err)) ||
 	    !writer_open(call->log, ret, err))
 		return false;
-	if (!made && !writer_housekeep(*ret, &unkept))
-		say("WARNING: %s", unkept.text);
+
 	if (made) {
 		say("made a new log in %s", call->log);
 		writing_advise(call->log);
@@ -41,6 +41,17 @@ bool writing_open(const struct call *call, bool create, struct writer **ret, str
 		    "If you replaced it yourself, run `tracewax adopt`");
 	else if (made)
 		(void)!writer_pin(*ret, &unpinned); /* writing_close says it if this fails */
+	return true;
+}
+
+bool writing_open(const struct call *call, bool create, struct writer **ret, struct err *err)
+{
+	struct err unkept;
+
+	if (!writing_open_untouched(call, create, ret, err))
+		return false;
+	if (!writer_housekeep(*ret, &unkept))
+		say("WARNING: %s", unkept.text);
 	return true;
 }
 

@@ -7,6 +7,9 @@
 /* With `create`, a log is made and pinned where there is none. */
 MUST_USE bool writing_open(const struct call *call, bool create, struct writer **ret,
 			   struct err *err);
+/* The same without the daily upkeep, so that it adds no record. */
+MUST_USE bool writing_open_untouched(const struct call *call, bool create, struct writer **ret,
+				     struct err *err);
 /* Pin the last commit, or say why not, and close. Takes NULL. */
 void writing_close(struct writer *writer);
 /* Carry out what is logged as erased, and say so if that has to wait. */

@@ -1,12 +1,8 @@
 #include "logd/client/wire.h"
 #include "logd/daemon/collector.h"
+#include "logd/witness/server.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/writing.h"
-
-static void tell(const char *text)
-{
-	say("%s", text);
-}
 
 static bool read_flags(const struct call *call, struct settings *settings, struct err *err)
 {
@@ -30,8 +26,8 @@ static enum status run(struct call *call)
 	settings_init(&settings);
 	bool ok = read_flags(call, &settings, &err) &&
 		  settings_finish(&settings, call->log, &err) &&
-		  writing_open(call, true, &writer, &err) &&
-		  collector_serve(writer, &settings, tell, &err);
+		  writing_open_untouched(call, true, &writer, &err) &&
+		  collector_serve(writer, &settings, say_text, &err);
 
 	writing_close(writer);
 	settings_free(&settings);
@@ -96,6 +92,19 @@ const struct command command_serve = {
 			{.name = "heartbeat",
 			 .value = "TIME",
 			 .help = "Between heartbeat and refusal records (60s)"},
+			{.name = "witnesses",
+			 .value = "FILE",
+			 .help = "Submit to this policy's (DIR/witnesses.policy)"},
+			{.name = "witness-every",
+			 .value = "TIME",
+			 .help = "Between submissions (2s)"},
+			{.name = "witness-for",
+			 .value = "FILE",
+			 .repeats = true,
+			 .help = "Be a witness for the log of this trust file"},
+			{.name = "witness-listen",
+			 .value = "HOST:PORT",
+			 .help = "Where to be that (" WITNESS_DEFAULT_LISTEN ")"},
 			{0},
 		},
 	.run = run,

@@ -1,26 +1,28 @@
 #include "replay/audit/audit.h"
+#include "tui/cli/asking.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/verifying.h"
 
 static enum status run(struct call *call)
 {
-	return verify_and_report(call, audit_log);
+	return verify_and_report(call, audit_log, ask_witnesses);
 }
 
 const struct command command_verify = {
 	.name = "verify",
 	.group = GROUP_PROVE,
 	.summary = "Check that the log is what was signed",
-	.usage = "[DIR | BUNDLE]",
+	.usage = "[DIR | BUNDLE | PROOF]",
 	.description =
 		"Checks every record, hash, signature and index row, and says against what.\n\n"
 		"Exits 0 if the log is intact and both its identity and a checkpoint are known\n"
 		"from outside it: from this user's pin, or from the files given. Exits 3 if it\n"
 		"is consistent but nothing vouches for it, and 1 if it was tampered with.\n"
-		"A bundle needs only the identity, from --trust.",
+		"A bundle or a proof needs only the identity, from --trust.",
 	.examples =
 		"tracewax verify\n"
 		"tracewax verify --log ./copy --trust log.trust --checkpoint monday.checkpoint\n"
+		"tracewax verify --trust log.trust --policy witnesses.policy --ask\n"
 		"tracewax verify case.bundle --trust log.trust",
 	.options = verify_options,
 	.max_args = 1,

@@ -1,0 +1,62 @@
+#include "logd/store/attestations.h"
+
+#include "schema/base/file.h"
+
+char *attestations_own_policy(const char *dir)
+{
+	return mem_printf("%s/" OWN_POLICY_FILE, dir);
+}
+
+bool attestations_load_policy(const char *path, struct tlog_policy *ret, struct err *err)
+{
+	struct buf text = {0};
+	bool ok = file_read_text(path, MIB, &text, err) &&
+		  (tlog_policy_parse(buf_slice(&text), ret, err) || err_wrap(err, "%s", path));
+	buf_free(&text);
+	return ok;
+}
+
+static void add_cosignature(struct buf *out, struct slice body, const struct vkey *identity)
+{
+	struct checkpoint checkpoint;
+	struct slice line;
+	struct err ignored;
+
+	if (!checkpoint_parse(body, &checkpoint, &ignored) ||
+	    !checkpoint_is_from(&checkpoint, identity))
+		return;
+	if (!out->len)
+		buf_add(out, body);
+	if (!slice_starts(buf_slice(out), checkpoint.note.text))
+		return;
+	while (slice_cut(&checkpoint.note.signatures, '\n', &line)) {
+		line.len++;
+		if (slice_find(buf_slice(out), line) == SLICE_NOT_FOUND)
+			buf_add(out, line);
+	}
+}
+
+bool attestations_best_checkpoint(struct store *store, uint64_t size, struct buf *out,
+				  struct err *err)
+{
+	struct query query = db_query(
+		&store->db, "SELECT body FROM main.attestations WHERE kind = ?1 AND size = "
+			    "(SELECT size FROM main.attestations WHERE kind = ?1 AND size >= ?2 "
+			    "GROUP BY size ORDER BY count(*) DESC, size LIMIT 1) LIMIT ?3");
+	struct checkpoint best;
+	struct err ignored;
+
+	out->len = 0;
+	query_text(&query, ATTESTATION_COSIGNATURE);
+	query_int(&query, size);
+	query_int(&query, POLICY_NAMES_MAX);
+	while (query_row(&query))
+		add_cosignature(out, column_blob(&query, 0), &store->trust.identity);
+	if (!query_finish(&query, err))
+		return false;
+	if (checkpoint_parse(buf_slice(out), &best, &ignored) && best.size >= size &&
+	    store_extends(store, &best))
+		return true;
+	buf_set(out, buf_slice(&store->head_bytes));
+	return store_make_durable(store, err);
+}

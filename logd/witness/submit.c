@@ -1,0 +1,225 @@
+#include "logd/witness/submit.h"
+
+#include <stdlib.h>
+
+#include "logd/store/attestations.h"
+#include "logd/witness/ask.h"
+#include "logd/witness/exchange.h"
+#include "logd/witness/keep.h"
+#include "schema/base/file.h"
+#include "schema/proof/tlog_proof.h"
+
+/* The first learns the witness's size, and another submitter may win the second. */
+#define ATTEMPTS 3
+#define ROLLED_BACK \
+	": the log was cut short, put back from a copy or rewritten; `tracewax salvage` starts a " \
+	"new log from it"
+
+struct round {
+	struct submitter *submitter;
+	struct buf head;
+	struct checkpoint checkpoint;
+	uint64_t pending, disputing; /* sets of witnesses */
+	struct exchange exchanges[POLICY_NAMES_MAX];
+};
+
+static bool has_url(const struct tlog_policy *policy, const char *path, struct err *err)
+{
+	for (size_t i = 0; i < policy->names.len; i++)
+		if (policy->names.items[i].url)
+			return true;
+	return err_set(err, ERR_INPUT, "%s names no witness with a URL", path);
+}
+
+bool submitter_open(const char *dir, const char *policy, struct submitter **ret, struct err *err)
+{
+	struct submitter *submitter = mem_zeroed(1, sizeof(*submitter));
+	char *path = policy ? mem_printf("%s", policy) : attestations_own_policy(dir);
+	bool wanted = policy || file_exists(path);
+
+	bool opened = wanted && attestations_load_policy(path, &submitter->policy, err) &&
+		      has_url(&submitter->policy, path, err) &&
+
+		      store_open(dir, &submitter->store, err);
+
+	free(path);
+	*ret = opened ? submitter : NULL;
+	if (!opened)
+		submitter_close(submitter);
+	return opened || !wanted;
+}
+
+void submitter_close(struct submitter *submitter)
+{
+	if (!submitter)
+		return;
+	store_close(submitter->store);
+	unkept_free(&submitter->unkept);
+	tlog_policy_free(&submitter->policy);
+	free(submitter);
+}
+
+static bool read_head(struct round *round, struct err *err)
+{
+	struct store *store = round->submitter->store;
+
+	if (!store_begin(store, err))
+		return false;
+	buf_set(&round->head, buf_slice(&store->head_bytes));
+	store_end(store);
+	return (!store->head_fault.kind ||
+		err_set(err, ERR_DAMAGED, "%s", store->head_fault.text)) &&
+	       store_make_durable(store, err) &&
+	       checkpoint_parse(buf_slice(&round->head), &round->checkpoint, err);
+}
+
+static bool make_requests(struct round *round, struct err *err)
+{
+	struct submitter *submitter = round->submitter;
+	const struct tree_source tree = store_tree(submitter->store);
+	bool ok = true;
+
+	if (!store_begin(submitter->store, err))
+		return false;
+	for (size_t i = 0; ok && i < submitter->policy.names.len; i++) {
+		struct exchange *exchange = &round->exchanges[i];
+
+		exchange_free(exchange);
+		if (!(round->pending & policy_bit(i)))
+			continue;
+		exchange->url =
+			mem_printf("%s/add-checkpoint", submitter->policy.names.items[i].url);
+		exchange->type = "text/plain; charset=utf-8";
+		ok = consistency_make(&exchange->request,
+				      MIN(submitter->states[i].known, round->checkpoint.size),
+				      &tree, buf_slice(&round->head), err);
+	}
+	store_end(submitter->store);
+	return ok;
+}
+
+static void take_cosignature(struct round *round, size_t witness)
+{
+	struct witness_state *state = &round->submitter->states[witness];
+	const struct note reply = {round->checkpoint.note.text,
+				   buf_slice(&round->exchanges[witness].reply)};
+	const struct vkey *key = &round->submitter->policy.names.items[witness].key;
+	struct slice line = signature_line_of(&reply, key);
+
+	state->known = round->checkpoint.size;
+	if (!line.len) {
+		err_fill(&state->why, ERR_INPUT,
+			 "its reply is not signed by the key in the policy");
+		return;
+	}
+	struct cosigned *cosigned = LIST_PUSH(&round->submitter->unkept);
+
+	state->standing = WITNESS_COSIGNED;
+	state->cosigned = cosigned->size = round->checkpoint.size;
+	cosigned->witness = vkey_label(key);
+	buf_add(&cosigned->checkpoint, buf_slice(&round->head));
+	buf_add(&cosigned->checkpoint, line);
+}
+
+static void take_reply(struct round *round, size_t witness)
+{
+	struct witness_state *state = &round->submitter->states[witness];
+	struct exchange *exchange = &round->exchanges[witness];
+	uint64_t size = 0;
+	bool has_size = exchange->status == 409 &&
+			slice_to_u64(slice_trim(buf_slice(&exchange->reply)), &size);
+
+	exchange_explain(exchange);
+	state->standing = WITNESS_FAILED;
+	state->why = exchange->failure;
+	if (has_size)
+		state->known = size;
+	if (has_size && size <= round->checkpoint.size)
+		return;
+	round->pending &= ~policy_bit(witness);
+	if (exchange->status == 200)
+		take_cosignature(round, witness);
+	else if (exchange->status == 409 || exchange->status == 422)
+		round->disputing |= policy_bit(witness);
+}
+
+/* Judged against the log as it is now, which another submitter may have seen grow. */
+static void settle_dispute(void *context, size_t witness, struct slice bytes, const struct err *why)
+{
+	struct round *round = context;
+	struct store *store = round->submitter->store;
+	struct witness_state *state = &round->submitter->states[witness];
+	struct checkpoint held;
+
+	if ((!why && !checkpoint_parse(bytes, &held, &state->why)) ||
+	    !store_begin(store, &state->why))
+		return;
+	if (!why && !store_extends(store, &held)) {
+		state->standing = WITNESS_AHEAD;
+		err_fill(&state->why, ERR_DAMAGED,
+			 "it holds a checkpoint of %" PRIu64 " records, signed by this log's key, "
+			 "that the log's %" PRIu64 " do not continue" ROLLED_BACK,
+			 held.size, store->head.size);
+	} else if (state->known > store->head.size ||
+		   (why && state->known <= round->checkpoint.size)) {
+		state->standing = WITNESS_CLAIMS_AHEAD;
+		err_fill(&state->why, ERR_DAMAGED,
+			 "it says, without proof, that it holds %" PRIu64 " records that the log's "
+			 "%" PRIu64 " do not continue; if the witness is at fault, take it out of "
+			 "the policy; if not" ROLLED_BACK,
+			 state->known, store->head.size);
+	}
+	store_end(store);
+}
+
+static bool run_round(struct round *round, struct err *err)
+{
+	struct submitter *submitter = round->submitter;
+	const struct tlog_policy *policy = &submitter->policy;
+
+	if (!read_head(round, err))
+		return false;
+	submitter->size = round->checkpoint.size;
+	for (size_t i = 0; i < policy->names.len; i++)
+		if (policy->names.items[i].url && submitter->states[i].cosigned != submitter->size)
+			round->pending |= policy_bit(i);
+
+	for (int attempt = 0; round->pending && attempt < ATTEMPTS; attempt++) {
+		if (!make_requests(round, err))
+			return false;
+		exchange_all(round->exchanges, policy->names.len, 16 * KIB, WITNESS_WAIT_SECONDS);
+		for (size_t i = 0; i < policy->names.len; i++)
+			if (round->exchanges[i].url)
+				take_reply(round, i);
+	}
+	if (round->disputing)
+		witnesses_ask(policy, round->disputing, &submitter->store->trust.identity,
+			      settle_dispute, round);
+	return true;
+}
+
+bool submitter_round(struct submitter *submitter, struct err *err)
+{
+	struct round *round = mem_zeroed(1, sizeof(*round));
+
+	round->submitter = submitter;
+	bool ok = run_round(round, err);
+
+	for (size_t i = 0; i < POLICY_NAMES_MAX; i++)
+		exchange_free(&round->exchanges[i]);
+	buf_free(&round->head);
+	free(round);
+	return ok;
+}
+
+uint64_t submitter_witnessed(const struct submitter *submitter)
+{
+	struct cosigning seen[POLICY_NAMES_MAX];
+	struct cosignings cosignings = {.items = seen};
+
+	for (size_t i = 0; i < submitter->policy.names.len; i++)
+		if (submitter->states[i].cosigned)
+			seen[cosignings.len++] =
+				(struct cosigning){i, submitter->states[i].cosigned, 0};
+	return tlog_policy_reach(&submitter->policy, &cosignings).records;
+}

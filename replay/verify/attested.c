@@ -1,0 +1,217 @@
+#include "replay/verify/attested.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "logd/store/attestations.h"
+#include "schema/base/text.h"
+#include "schema/base/timestamp.h"
+#include "schema/codec/json_write.h"
+#include "schema/proof/fields.h"
+
+struct reading {
+	struct store *store;
+	const struct anchors *anchors;
+	struct report *report;
+	struct cosignings cosignings;
+};
+
+void attested_read_cosignatures(const struct anchors *anchors, const struct checkpoint *checkpoint,
+				struct cosignings *cosignings, struct report *report)
+{
+	uint64_t forged = tlog_policy_read_cosignatures(&anchors->policy, checkpoint, cosignings);
+
+	if (forged)
+		report_problem(report, "signature", 0, 0,
+			       "the cosignature of %" PRIu64 " records by the witness %s is wrong",
+			       checkpoint->size,
+			       anchors->policy.names.items[__builtin_ctzll(forged)].name);
+}
+
+/* One that the log does not continue is evidence, which an intruder forgot to remove. */
+static bool is_of_this_history(struct reading *reading, struct slice bytes, struct checkpoint *ret)
+{
+	const struct tree_source tree = store_tree(reading->store);
+	struct report *report = reading->report;
+	struct hash root;
+	struct err ignored;
+
+	if (!checkpoint_parse(bytes, ret, &ignored) || !ret->size ||
+	    !checkpoint_is_from(ret, &report->trust.identity))
+		report_problem(report, "signature", 0, 0,
+			       "a stored cosignature or timestamp is not of this log");
+	else if (ret->size > report->records || !tree_root(&tree, ret->size, &root, &ignored) ||
+		 !hash_equal(root, ret->root))
+		report_problem(report, "rollback", 0, 0,
+			       "the log does not continue the %" PRIu64
+			       " records of a cosigned or timestamped checkpoint that it stores",
+			       ret->size);
+	else
+		return true;
+	return false;
+}
+
+static void read_cosignature(struct reading *reading, struct slice body)
+{
+	struct checkpoint checkpoint;
+
+	reading->report->cosignatures++;
+	if (is_of_this_history(reading, body, &checkpoint))
+		attested_read_cosignatures(reading->anchors, &checkpoint, &reading->cosignings,
+					   reading->report);
+}
+
+static void read_timestamp(struct reading *reading, struct slice body)
+{
+	struct stamp_roots *roots = reading->anchors->stamp_roots;
+	struct reach *best = &reading->report->stamped;
+	struct arena arena = {0};
+	struct slice token = fields_get(body, "token", &arena);
+	struct checkpoint checkpoint;
+	int64_t time = 0;
+	struct err why;
+
+	reading->report->timestamps++;
+	if (!is_of_this_history(reading, fields_get(body, "checkpoint", &arena), &checkpoint)) {
+		arena_free(&arena);
+		return;
+	}
+	if (!stamp_read(token, checkpoint.note.text, &time, &why))
+		report_problem(reading->report, "signature", 0, 0,
+			       "a stored timestamp is damaged: %s", why.text);
+	else if (roots &&
+		 (checkpoint.size > best->records ||
+		  (checkpoint.size == best->records && time < best->time)) &&
+		 stamp_check(token, roots, time, &why))
+		*best = (struct reach){checkpoint.size, time};
+	arena_free(&arena);
+}
+
+static bool read_stored(struct reading *reading, struct err *err)
+{
+	struct query query =
+		db_query(&reading->store->db,
+			 "SELECT kind, body FROM main.attestations ORDER BY kind DESC, size DESC");
+
+	while (!reading->report->problems.len && query_row(&query)) {
+		if (slice_is(column_blob(&query, 0), ATTESTATION_COSIGNATURE))
+			read_cosignature(reading, column_blob(&query, 1));
+		else if (slice_is(column_blob(&query, 0), ATTESTATION_TIMESTAMP))
+			read_timestamp(reading, column_blob(&query, 1));
+	}
+	if (query_finish(&query, err))
+		return true;
+	if (err->kind == ERR_DAMAGED)
+		report_problem(reading->report, "database", 0, 0, "%s", err->text);
+	return err->kind == ERR_DAMAGED;
+}
+
+static const char *find_shortfall(const struct report *report, const struct anchors *anchors)
+{
+	/* Stored cosignatures cannot stand in for an answer: an older copy has its own. */
+	if (anchors->asked && !tlog_policy_met(&anchors->policy, anchors->answered))
+		return "too few witnesses answered";
+	if (anchors_need_quorum(anchors) && !report->witnessed.records)
+		return "no quorum of witnesses has cosigned it";
+	if (anchors_need_quorum(anchors) && anchors->limit_unanchored &&
+	    report->records - report->witnessed.records > anchors->max_unanchored)
+		return "too much of it is not witnessed";
+	if (anchors->stamp_roots && !report->stamped.records)
+		return "no timestamp is signed under the given certificates";
+	return NULL;
+}
+
+void attested_conclude(const struct anchors *anchors, struct cosignings *cosignings,
+		       struct report *report)
+{
+	if (!report->problems.len) {
+		report->witnessed = tlog_policy_reach(&anchors->policy, cosignings);
+		report->shortfall = find_shortfall(report, anchors);
+	}
+	free(cosignings->items);
+}
+
+bool attested_check(struct store *store, const struct anchors *anchors, struct report *report,
+		    struct err *err)
+{
+	struct reading reading = {store, anchors, report, {0}};
+	const struct record *last = NULL;
+	bool ok =
+		read_stored(&reading, err) && store_record(store, report->records - 1, &last, err);
+
+	if (anchors->policy.logs.len && !anchors->policy_is_own &&
+	    !tlog_policy_log_of(&anchors->policy, &store->head))
+		report_problem(report, "swapped", 0, 0, "this is none of the logs that %s names",
+			       anchors->policy_path);
+	for (size_t i = 0; i < anchors->checkpoints.len; i++)
+		attested_read_cosignatures(anchors, &anchors->checkpoints.items[i].checkpoint,
+					   &reading.cosignings, report);
+	if (ok)
+		report->last_time = last->time;
+	attested_conclude(anchors, &reading.cosignings, report);
+	return ok;
+}
+
+static void add_reach(struct buf *out, struct reach reach, uint64_t records)
+{
+	buf_printf(out, "records 0-%" PRIu64 " existed by %s", reach.records - 1,
+		   time_local(reach.time, "%Y-%m-%d %H:%M:%S %Z").text);
+	if (reach.records < records)
+		buf_printf(out, " (not the %s after them)",
+			   text_count(records - reach.records).text);
+}
+
+void attested_add_witnesses(const struct report *report, const struct anchors *anchors,
+			    struct buf *out)
+{
+	struct slice rest = buf_slice(&anchors->silences);
+	struct slice line;
+
+	if (report->problems.len || (!anchors->policy_path && !report->cosignatures))
+		return;
+	buf_add_str(out, "witnesses\t");
+	if (!anchors->policy_path) {
+		buf_printf(out, "%s cosignature%s, not checked; give --policy FILE\n",
+			   text_count(report->cosignatures).text, plural(report->cosignatures));
+		return;
+	}
+	if (report->witnessed.records)
+		add_reach(out, report->witnessed, report->records);
+	else
+		buf_add_str(out, "nothing is cosigned");
+	buf_printf(out, ", by %s in ", anchors->policy.quorum ? "the quorum" : "a witness");
+	text_escape(out, slice_str(anchors->policy_path));
+	buf_add_byte(out, '\n');
+	if (anchors->policy_is_own)
+		buf_add_str(
+			out,
+			"\tthat is the log's own policy, which an intruder could change; give --policy FILE\n");
+	while (slice_cut(&rest, '\n', &line))
+		buf_printf(out, "\t%.*s\n", SLICE_FMT(line));
+}
+
+void attested_add_timestamps(const struct report *report, const struct anchors *anchors,
+			     struct buf *out)
+{
+	if (report->problems.len || (!anchors->stamp_roots && !report->timestamps))
+		return;
+	buf_add_str(out, "timestamp\t");
+	if (report->stamped.records)
+		add_reach(out, report->stamped, report->records);
+	else if (anchors->stamp_roots)
+		buf_add_str(out, "none is signed under the given certificates");
+	else
+		buf_printf(out, "%s stored, with signatures not checked; give --tsa-certs FILE",
+			   text_count(report->timestamps).text);
+	buf_add_byte(out, '\n');
+}
+
+void attested_put_members(const struct report *report, struct buf *out)
+{
+	json_put_count(out, "witnessed", report->witnessed.records);
+	json_put_time(out, "witnessed_by", report->witnessed.time);
+	json_put_count(out, "timestamped", report->stamped.records);
+	json_put_time(out, "timestamped_by", report->stamped.time);
+	if (report->shortfall)
+		json_put_string(out, "shortfall", slice_str(report->shortfall));
+}

@@ -1,0 +1,222 @@
+#include "replay/verify/proofs.h"
+
+#include <inttypes.h>
+
+#include "replay/verify/attested.h"
+#include "schema/base/file.h"
+#include "schema/base/text.h"
+#include "schema/base/timestamp.h"
+#include "schema/codec/json_write.h"
+
+#define PAYLOAD_CELLS_SHOWN 400
+
+bool proofs_recognise(const char *path)
+{
+	return file_starts(path, SLICE(TLOG_PROOF_START)) ||
+	       file_starts(path, SLICE(CONSISTENCY_FILE_START));
+}
+
+static bool check_payload(struct proof_report *proof, struct slice payload, struct err *err)
+{
+	if (!proof->is_inclusion || proof->disclosure == DISCLOSE_COMMITMENT)
+		return err_set(err, ERR_USAGE,
+			       "this proof has no salt, so no payload can be matched to it");
+	/* A record is stored without the newline that ended its line. */
+	if (!tlog_proof_matches(&proof->record, payload))
+		payload.len -= slice_ends(payload, SLICE("\n"));
+	if (tlog_proof_matches(&proof->record, payload)) {
+		proof->record.payload = payload;
+		proof->disclosure = DISCLOSE_PAYLOAD;
+	} else {
+		report_problem(&proof->report, "content", 0, 0,
+			       "the given payload is not the record's");
+	}
+	return true;
+}
+
+static bool check_inclusion(struct proof_report *proof, struct err *why)
+{
+	struct tlog_proof *inclusion = &proof->inclusion;
+
+	if (!tlog_proof_parse(buf_slice(&proof->bytes), inclusion, why) ||
+	    !tlog_proof_record(inclusion, &proof->record, &proof->disclosure, why))
+		return false;
+	proof->older = proof->newer = inclusion->checkpoint;
+	return (proof->record.seq == inclusion->index &&
+		tlog_proof_includes(inclusion, proof->record.hash)) ||
+	       err_set(why, ERR_DAMAGED, "the record is not in the checkpoint's tree");
+}
+
+static bool check_consistency(struct proof_report *proof, struct err *why)
+{
+	struct consistency consistency;
+
+	if (!consistency_file_parse(buf_slice(&proof->bytes), &proof->older_bytes, &consistency,
+				    why) ||
+	    !checkpoint_parse(buf_slice(&proof->older_bytes), &proof->older, why))
+		return false;
+	proof->newer = consistency.checkpoint;
+	return (consistency.old_size == proof->older.size &&
+		slice_equal(proof->older.origin, proof->newer.origin) &&
+		consistency_holds(&consistency, proof->older.root)) ||
+	       err_set(why, ERR_DAMAGED, "the hashes do not join the two checkpoints");
+}
+
+static void check_signer(struct proof_report *proof, const struct vkey *key, const char *from)
+{
+	if (key && checkpoint_is_from(&proof->older, key) &&
+	    checkpoint_is_from(&proof->newer, key)) {
+		proof->signer = *key;
+		proof->signer_from = from;
+	} else {
+		report_problem(&proof->report, "signature", 0, 0,
+			       "the checkpoint is not signed by the key in %s", from);
+	}
+}
+
+static bool check_anchor(struct proof_report *proof, const struct anchor *anchor, struct err *err)
+{
+	const struct checkpoint *own =
+		anchor->checkpoint.size == proof->older.size ? &proof->older : &proof->newer;
+
+	if (own->size != anchor->checkpoint.size)
+		return err_set(err, ERR_USAGE,
+			       "the proof says nothing of %s, which has %" PRIu64
+			       " records; `tracewax prove --checkpoint` makes one that does",
+			       anchor->from, anchor->checkpoint.size);
+	if (!slice_equal(own->note.text, anchor->checkpoint.note.text))
+		report_problem(&proof->report, "rollback", 0, 0,
+			       "the proof is of another history than %s", anchor->from);
+	return true;
+}
+
+static void check_vouching(struct proof_report *proof, const struct anchors *anchors)
+{
+	struct report *report = &proof->report;
+	struct cosignings cosignings = {0};
+
+	for (size_t i = 0; i < anchors->identities.len; i++)
+		check_signer(proof, &anchors->identities.items[i].trust.identity,
+			     anchors->identities.items[i].from);
+	if (anchors->policy.logs.len)
+		check_signer(proof, tlog_policy_log_of(&anchors->policy, &proof->newer),
+			     anchors->policy_path);
+	attested_read_cosignatures(anchors, &proof->newer, &cosignings, report);
+	report->records = proof->newer.size;
+	attested_conclude(anchors, &cosignings, report);
+	if (!proof->signer_from)
+		report->shortfall = "anyone could have made it; give --trust FILE";
+}
+
+bool proofs_check(const char *path, const struct anchors *anchors, struct slice payload,
+		  struct proof_report *ret, struct err *err)
+{
+	struct err why;
+
+	if (!file_read(path, PROOF_FILE_MAX, &ret->bytes, err))
+		return false;
+	ret->is_inclusion = slice_starts(buf_slice(&ret->bytes), SLICE(TLOG_PROOF_START));
+	if (!(ret->is_inclusion ? check_inclusion(ret, &why) : check_consistency(ret, &why))) {
+		report_problem(&ret->report, "content", 0, 0, "%s", why.text);
+		return true;
+	}
+	check_vouching(ret, anchors);
+	for (size_t i = 0; i < anchors->checkpoints.len; i++)
+		if (!check_anchor(ret, &anchors->checkpoints.items[i], err))
+			return false;
+	return !payload.ptr || check_payload(ret, payload, err);
+}
+
+enum verdict proofs_verdict(const struct proof_report *proof)
+{
+	if (proof->report.problems.len)
+		return VERDICT_TAMPERED;
+	return proof->report.shortfall ? VERDICT_UNANCHORED : VERDICT_INTACT;
+}
+
+void proofs_headline(const struct proof_report *proof, struct buf *out)
+{
+	if (proof->report.problems.len)
+		buf_add_str(out, "TAMPERED: the proof does not hold");
+	else if (proof->report.shortfall)
+		buf_printf(out, "Unanchored: the proof's hashes agree, but %s",
+			   proof->report.shortfall);
+	else if (proof->is_inclusion)
+		buf_printf(out, "Proved: record %" PRIu64 " is among the log's first %s",
+			   proof->record.seq, text_count(proof->newer.size).text);
+	else
+		buf_printf(out, "Proved: the log's first %s records continue its first %s",
+			   text_count(proof->newer.size).text, text_count(proof->older.size).text);
+}
+
+static void add_record(const struct proof_report *proof, struct buf *out)
+{
+	const struct record *record = &proof->record;
+
+	buf_printf(out, "record\t%s, received %s by the log's clock",
+		   record_kind_name(record->kind),
+		   time_local(record->time, "%Y-%m-%d %H:%M:%S %Z").text);
+	if (record->session)
+		buf_printf(out, ", in session @%" PRIu64, record->session);
+	buf_add_str(out, "\npayload\t");
+	if (proof->disclosure == DISCLOSE_PAYLOAD)
+		text_clip(out, record->payload, PAYLOAD_CELLS_SHOWN);
+	else if (proof->disclosure == DISCLOSE_SALT)
+		buf_add_str(out, "not in the proof; --payload FILE matches yours to it");
+	else
+		buf_add_str(out, "not in the proof: it was withheld or erased");
+	buf_add_byte(out, '\n');
+}
+
+void proofs_details(const struct proof_report *proof, const struct anchors *anchors,
+		    struct buf *out)
+{
+	if (proof->report.problems.len) {
+		report_details(&proof->report, anchors, out);
+		return;
+	}
+	if (proof->is_inclusion)
+		add_record(proof, out);
+	buf_add_str(out, "signer\t");
+	text_escape(out, proof->signer_from ? slice_str(vkey_label(&proof->signer).text)
+					    : proof->newer.origin);
+	buf_add_str(out, proof->signer_from ? ", as in " : ", not checked");
+	text_escape(out, slice_str(proof->signer_from));
+	buf_add_byte(out, '\n');
+	attested_add_witnesses(&proof->report, anchors, out);
+	buf_add_str(out, "not checked\tthe log's other records, and its epoch keys\n");
+}
+
+void proofs_json(const struct proof_report *proof, struct buf *out)
+{
+	const struct record *record = &proof->record;
+	bool holds = !proof->report.problems.len;
+
+	buf_add_byte(out, '{');
+	json_put_string(out, "status", slice_str(verdict_name(proofs_verdict(proof))));
+	json_put_string(out, "proof", slice_str(proof->is_inclusion ? "inclusion" : "consistency"));
+	if (holds) {
+		json_put_string(out, "origin", proof->newer.origin);
+		json_put_count(out, "records", proof->newer.size);
+		json_put_count(out, proof->is_inclusion ? "record" : "old_records",
+			       proof->is_inclusion ? record->seq : proof->older.size);
+		attested_put_members(&proof->report, out);
+	}
+	if (holds && proof->is_inclusion) {
+		json_put_string(out, "kind", slice_str(record_kind_name(record->kind)));
+		json_put_time(out, "received", record->time);
+		json_put_count(out, "session_id", record->session);
+		if (proof->disclosure == DISCLOSE_PAYLOAD)
+			json_put_string(out, "payload", record->payload);
+	}
+	report_put_problems(&proof->report, out);
+	buf_add_str(out, "}\n");
+}
+
+void proofs_free(struct proof_report *proof)
+{
+	report_free(&proof->report);
+	buf_free(&proof->bytes);
+	buf_free(&proof->older_bytes);
+	tlog_proof_free(&proof->inclusion);
+}

@@ -1,0 +1,23 @@
+/* RFC 3161 timestamps of a checkpoint's text, through libcrypto. Everything here is DER. */
+#pragma once
+
+#include "schema/base/buf.h"
+#include "schema/base/err.h"
+
+#define STAMP_SIZE_MAX (64 * KIB)
+
+/* The certificates of the timestamp authorities that a verifier trusts. */
+struct stamp_roots;
+
+MUST_USE bool stamp_roots_parse(struct slice pem, struct stamp_roots **ret, struct err *err);
+void stamp_roots_free(struct stamp_roots *roots);
+
+/* Append a request for the SHA-256 of `text`, which asks for the authority's certificate. */
+void stamp_request(struct slice text, struct buf *out);
+/* Append the token that an authority's reply grants. */
+MUST_USE bool stamp_take_token(struct slice reply, struct buf *out, struct err *err);
+/* The time that the token claims for `text`. Fails if it is of other bytes; checks no signature. */
+MUST_USE bool stamp_read(struct slice token, struct slice text, int64_t *ret_time, struct err *err);
+/* Whether it is signed under one of `roots`, by a certificate that was valid at `time`. */
+MUST_USE bool stamp_check(struct slice token, struct stamp_roots *roots, int64_t time,
+			  struct err *err);

@@ -1,0 +1,268 @@
+#include "schema/proof/tlog_policy.h"
+
+#include <stdlib.h>
+
+#include "schema/base/timestamp.h"
+
+#define LOGS_MAX 1000
+
+static bool is_blank(uint8_t byte)
+{
+	return byte == ' ' || byte == '\t';
+}
+
+/* Empty at the end of the line. */
+static struct slice take_word(struct slice *line)
+{
+	struct slice word = {0};
+	size_t len = 0;
+
+	*line = slice_trim(*line);
+	while (len < line->len && !is_blank(line->ptr[len]))
+		len++;
+	slice_take(line, len, &word);
+	return word;
+}
+
+static uint64_t find_name(const struct tlog_policy *policy, struct slice name)
+{
+	for (size_t i = 0; i < policy->names.len; i++)
+		if (slice_is(name, policy->names.items[i].name))
+			return policy_bit(i);
+	return 0;
+}
+
+static bool take_defined(const struct tlog_policy *policy, struct slice *line, uint64_t *ret,
+			 struct err *err)
+{
+	struct slice name = take_word(line);
+
+	*ret = find_name(policy, name);
+	return *ret || err_set(err, ERR_INPUT, "no earlier line defines \"%.*s\"", SLICE_FMT(name));
+}
+
+static bool take_new_name(struct tlog_policy *policy, struct slice *line, struct policy_name *ret,
+			  struct err *err)
+{
+	struct slice name = take_word(line);
+
+	if (slice_is(name, "none") || find_name(policy, name))
+		return err_set(err, ERR_INPUT, "the name \"%.*s\" is taken", SLICE_FMT(name));
+	if (policy->names.len == POLICY_NAMES_MAX)
+		return err_set(err, ERR_INPUT, "more than %d witnesses and groups",
+			       POLICY_NAMES_MAX);
+	ret->name = (const char *)arena_copy(&policy->arena, name).ptr;
+	return true;
+}
+
+/* One key under two names would count twice towards a quorum. */
+static bool take_new_key(const struct tlog_policy *policy, struct slice *line, struct vkey *ret,
+			 struct err *err)
+{
+	bool listed = false;
+
+	if (!vkey_parse(take_word(line), ret, err))
+		return false;
+	for (size_t i = 0; i < policy->logs.len; i++)
+		listed |= memcmp(policy->logs.items[i].key, ret->key, KEY_SIZE) == 0;
+	for (size_t i = 0; i < policy->names.len; i++)
+		listed |= memcmp(policy->names.items[i].key.key, ret->key, KEY_SIZE) == 0;
+	return !listed || err_set(err, ERR_INPUT, "that public key is listed already");
+}
+
+static bool take_log(struct tlog_policy *policy, struct slice *line, struct err *err)
+{
+	struct vkey key;
+
+	if (!take_new_key(policy, line, &key, err))
+		return false;
+	if (key.type != KEY_SIGNS)
+		return err_set(err, ERR_INPUT, "that is a witness's key, not a log's");
+	if (policy->logs.len == LOGS_MAX)
+		return err_set(err, ERR_INPUT, "more than %d logs", LOGS_MAX);
+	take_word(line); /* its URL */
+	*LIST_PUSH(&policy->logs) = key;
+	return true;
+}
+
+static bool take_witness(struct tlog_policy *policy, struct slice *line, struct err *err)
+{
+	struct policy_name witness = {.is_witness = true};
+
+	if (!take_new_name(policy, line, &witness, err) ||
+	    !take_new_key(policy, line, &witness.key, err))
+		return false;
+	/* Some witnesses publish their key as a plain signing key. */
+	vkey_retype(&witness.key, KEY_COSIGNS);
+	struct slice url = take_word(line);
+
+	if (url.len && !slice_starts(url, SLICE("http://")) &&
+	    !slice_starts(url, SLICE("https://")))
+		return err_set(err, ERR_INPUT, "a witness's URL starts with http:// or https://");
+	url.len -= slice_ends(url, SLICE("/"));
+	if (url.len)
+		witness.url = (const char *)arena_copy(&policy->arena, url).ptr;
+	*LIST_PUSH(&policy->names) = witness;
+	return true;
+}
+
+static bool take_group(struct tlog_policy *policy, struct slice *line, struct err *err)
+{
+	struct policy_name group = {0};
+	uint64_t count = 0;
+
+	if (!take_new_name(policy, line, &group, err))
+		return false;
+	struct slice needed = take_word(line);
+
+	for (uint64_t member = 0; line->len; count++) {
+		if (!take_defined(policy, line, &member, err))
+			return false;
+		if (group.members & member)
+			return err_set(err, ERR_INPUT, "the group lists a member twice");
+		group.members |= member;
+	}
+	if (!slice_to_u64(needed, &group.needed))
+		group.needed = slice_is(needed, "all") ? count : slice_is(needed, "any");
+	if (!group.needed || group.needed > count)
+		return err_set(err, ERR_INPUT,
+			       "a group needs all, any, or from 1 to the number of its members");
+	*LIST_PUSH(&policy->names) = group;
+	return true;
+}
+
+static bool parse_line(struct tlog_policy *policy, struct slice line, size_t *quorums,
+		       struct err *err)
+{
+	struct slice word = take_word(&line);
+	bool ok = false;
+
+	if (!word.len || word.ptr[0] == '#')
+		return true;
+	if (memchr(line.ptr, 0, line.len))
+		return err_set(err, ERR_INPUT, "it holds a NUL");
+	if (slice_is(word, "log")) {
+		ok = take_log(policy, &line, err);
+	} else if (slice_is(word, "witness")) {
+		ok = take_witness(policy, &line, err);
+	} else if (slice_is(word, "group")) {
+		ok = take_group(policy, &line, err);
+	} else if (slice_is(word, "quorum")) {
+		++*quorums;
+		if (slice_is(slice_trim(line), "none"))
+			return true;
+		ok = take_defined(policy, &line, &policy->quorum, err);
+	} else {
+		return err_set(err, ERR_INPUT, "expected log, witness, group or quorum");
+	}
+	return ok && (!line.len || err_set(err, ERR_INPUT, "it has too many words"));
+}
+
+bool tlog_policy_parse(struct slice text, struct tlog_policy *ret, struct err *err)
+{
+	struct slice line;
+	size_t quorums = 0;
+
+	tlog_policy_free(ret);
+	for (size_t number = 1; slice_split(&text, '\n', &line); number++)
+		if (!parse_line(ret, line, &quorums, err))
+			return err_wrap(err, "line %zu", number);
+	return quorums == 1 ||
+	       err_set(err, ERR_INPUT,
+		       "a policy needs one line \"quorum NAME\" or \"quorum none\"");
+}
+
+bool tlog_policy_met(const struct tlog_policy *policy, uint64_t witnesses)
+{
+	uint64_t met = witnesses;
+
+	for (size_t i = 0; i < policy->names.len; i++) {
+		const struct policy_name *group = &policy->names.items[i];
+
+		if (!group->is_witness &&
+		    (uint64_t)__builtin_popcountll(met & group->members) >= group->needed)
+			met |= policy_bit(i);
+	}
+	return (policy->quorum ? met & policy->quorum : met) != 0;
+}
+
+const struct vkey *tlog_policy_log_of(const struct tlog_policy *policy,
+				      const struct checkpoint *checkpoint)
+{
+	for (size_t i = 0; i < policy->logs.len; i++)
+		if (checkpoint_is_from(checkpoint, &policy->logs.items[i]))
+			return &policy->logs.items[i];
+	return NULL;
+}
+
+void tlog_policy_free(struct tlog_policy *policy)
+{
+	free(policy->logs.items);
+	free(policy->names.items);
+	arena_free(&policy->arena);
+	*policy = (struct tlog_policy){0};
+}
+
+uint64_t tlog_policy_read_cosignatures(const struct tlog_policy *policy,
+				       const struct checkpoint *checkpoint,
+				       struct cosignings *cosignings)
+{
+	uint64_t forged = 0;
+
+	for (size_t i = 0; i < policy->names.len; i++) {
+		uint64_t seconds = 0;
+
+		if (!policy->names.items[i].is_witness)
+			continue;
+		enum note_verdict verdict =
+			note_check(&checkpoint->note, &policy->names.items[i].key, &seconds);
+
+		if (verdict == NOTE_FORGED)
+			forged |= policy_bit(i);
+		if (verdict == NOTE_SIGNED)
+			*LIST_PUSH(cosignings) = (struct cosigning){
+				i, checkpoint->size,
+				MIN((int64_t)seconds, INT64_MAX / TIME_SECOND) * TIME_SECOND};
+	}
+	return forged;
+}
+
+static bool quorum_saw(const struct tlog_policy *policy, const struct cosignings *cosignings,
+		       uint64_t records, int64_t by)
+{
+	uint64_t witnesses = 0;
+
+	for (size_t i = 0; i < cosignings->len; i++)
+		if (cosignings->items[i].size >= records && cosignings->items[i].time <= by)
+			witnesses |= policy_bit(cosignings->items[i].witness);
+	return tlog_policy_met(policy, witnesses);
+}
+
+struct reach tlog_policy_reach(const struct tlog_policy *policy,
+			       const struct cosignings *cosignings)
+{
+	struct reach reach = {0, INT64_MAX};
+
+	/* Both answers are monotonic, so each is settled a bit at a time. */
+	for (uint64_t bit = UINT64_C(1) << 63; bit; bit >>= 1)
+		if (quorum_saw(policy, cosignings, reach.records | bit, reach.time))
+			reach.records |= bit;
+	if (!reach.records)
+		return (struct reach){0};
+	for (int64_t bit = INT64_C(1) << 62; bit; bit >>= 1)
+		if (quorum_saw(policy, cosignings, reach.records, reach.time - bit))
+			reach.time -= bit;
+	return reach;
+}
+
+struct slice signature_line_of(const struct note *note, const struct vkey *key)
+{
+	struct slice rest = note->signatures;
+
+	for (struct slice line; slice_cut(&rest, '\n', &line);) {
+		line.len++;
+		if (note_check(&(struct note){note->text, line}, key, NULL) == NOTE_SIGNED)
+			return line;
+	}
+	return (struct slice){0};
+}

@@ -1,0 +1,243 @@
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+
+#include "logd/store/attestations.h"
+#include "logd/witness/server.h"
+#include "logd/witness/submit.h"
+#include "schema/base/file.h"
+#include "schema/base/text.h"
+#include "schema/codec/json_write.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/output.h"
+
+static bool open_cosigner(const struct call *call, struct cosigner *cosigner, struct err *err)
+{
+	const char *given = call_value(call, "dir");
+	char *dir = given ? mem_printf("%s", given) : mem_printf("%s/" COSIGNER_DIR, call->log);
+	bool ok = cosigner_open(cosigner, dir, call_value(call, "name"), err);
+
+	free(dir);
+	return ok;
+}
+
+static enum status print_key(const struct call *call)
+{
+	struct cosigner cosigner = {0};
+	struct buf out = {0};
+	struct err err;
+	bool ok = open_cosigner(call, &cosigner, &err);
+
+	if (ok) {
+		vkey_format(signer_vkey(cosigner.signer), &out);
+		buf_add_byte(&out, '\n');
+		output_flush_lines(&out);
+	}
+	cosigner_close(&cosigner);
+	buf_free(&out);
+	return ok ? STATUS_DONE : fail(&err);
+}
+
+static enum status serve(const struct call *call)
+{
+
+	struct cosigner cosigner = {0};
+	struct witness_server server = {.cosigner = &cosigner, .tell = say_text};
+	int signal = 0;
+	const char *path = NULL;
+	sigset_t stops;
+	struct err err;
+	bool ok =
+		call_flag(call, "trust") ||
+		err_set(&err, ERR_USAGE,
+			"give --trust FILE for each log to witness; `tracewax witness --help` says more");
+
+	sigemptyset(&stops);
+	sigaddset(&stops, SIGTERM);
+	sigaddset(&stops, SIGINT);
+	pthread_sigmask(SIG_BLOCK, &stops, NULL);
+	for (size_t place = 0; ok && (path = call_next_value(call, "trust", &place));)
+		ok = cosigner_add_logs(&cosigner, path, &err);
+	ok = ok && open_cosigner(call, &cosigner, &err) &&
+	     witness_server_start(&server, call_value(call, "listen"), &err);
+	if (ok)
+		sigwait(&stops, &signal);
+	witness_server_stop(&server);
+	cosigner_close(&cosigner);
+	return ok ? STATUS_DONE : fail(&err);
+}
+
+static bool add_to_policy(const struct call *call, const char *path, struct err *err)
+{
+	const char *name = call_value(call, "name");
+	struct tlog_policy policy = {0};
+	struct buf text = {0};
+	struct vkey key;
+
+	if (call->args.len != 3)
+		return err_set(err, ERR_USAGE, "give the witness's key and its URL");
+	if (!vkey_parse(slice_str(call->args.items[1]), &key, err))
+		return false;
+	if (!key_name_valid(slice_str(name ? name : key.name)) ||
+	    strpbrk(call->args.items[2], " \t\r\n"))
+		return err_set(err, ERR_USAGE,
+			       "neither a witness's name nor its URL may hold a space");
+	bool ok = !file_exists(path) || file_read_text(path, MIB, &text, err);
+
+	if (!text.len)
+		buf_add_str(&text, "quorum none\n");
+	/* First, so that a group further down may name it. */
+	char *whole = mem_printf("witness %s %s %s\n%s", name ? name : key.name,
+				 call->args.items[1], call->args.items[2], buf_str(&text));
+
+	ok = ok &&
+	     (tlog_policy_parse(slice_str(whole), &policy, err) ||
+	      err_wrap(err, "cannot add it to %s", path)) &&
+	     file_replace(path, slice_str(whole), 0644, err);
+	tlog_policy_free(&policy);
+	buf_free(&text);
+	free(whole);
+	return ok;
+}
+
+static enum status add(const struct call *call)
+{
+	const char *given = call_value(call, "policy");
+	char *path = given ? mem_printf("%s", given) : attestations_own_policy(call->log);
+	struct err err;
+	bool ok = (given || store_exists(call->log) ||
+		   err_set(&err, ERR_MISSING, "there is no log in %s; `tracewax init` makes one",
+			   call->log)) &&
+		  add_to_policy(call, path, &err);
+
+	if (ok)
+		say("added to %s; %s", path,
+		    given ? "`tracewax verify --policy` reads that"
+			  : "`tracewax serve` submits to it from its next start, and `tracewax witness submit` now");
+	free(path);
+	return ok ? STATUS_DONE : fail(&err);
+}
+
+static void add_standing(struct buf *out, const char *name, const struct witness_state *state,
+			 bool json)
+{
+	bool cosigned = state->standing == WITNESS_COSIGNED;
+
+	if (json) {
+		buf_add_byte(out, '{');
+		json_put_string(out, "witness", slice_str(name));
+		json_put_count(out, "cosigned", state->cosigned);
+		json_put_bool(out, "ahead", state->standing >= WITNESS_CLAIMS_AHEAD);
+		if (!cosigned)
+			json_put_string(out, "error", slice_str(state->why.text));
+		buf_add_str(out, "}\n");
+		return;
+	}
+	text_escape(out, slice_str(name));
+	if (cosigned) {
+		buf_printf(out, ": cosigned %s record%s\n", text_count(state->cosigned).text,
+			   plural(state->cosigned));
+		return;
+	}
+	buf_add_str(out, state->standing >= WITNESS_CLAIMS_AHEAD ? ": AHEAD OF THE LOG: "
+								 : ": FAILED: ");
+	text_escape(out, slice_str(state->why.text));
+	buf_add_byte(out, '\n');
+}
+
+static enum status submit(const struct call *call)
+{
+	struct submitter *submitter = NULL;
+	struct writer *writer = NULL;
+	enum standing worst = WITNESS_COSIGNED;
+	struct buf out = {0};
+	struct err err;
+	bool ok = writer_open(call->log, &writer, &err) &&
+		  submitter_open(call->log, call_value(call, "policy"), &submitter, &err) &&
+		  (submitter ||
+		   err_set(&err, ERR_USAGE,
+			   "the log has no witnesses; `tracewax witness add KEY URL` adds one")) &&
+		  submitter_round(submitter, &err) && writer_begin(writer, &err) &&
+		  keep_cosignatures(writer, &submitter->unkept, &err) &&
+		  writer_commit(writer, &err);
+
+	for (size_t i = 0; ok && i < submitter->policy.names.len; i++) {
+		if (submitter->states[i].standing == WITNESS_NOT_ASKED)
+			continue;
+		add_standing(&out, submitter->policy.names.items[i].name, &submitter->states[i],
+			     call_flag(call, "json"));
+		worst = MAX(worst, submitter->states[i].standing);
+	}
+	output_flush_now(&out);
+	buf_free(&out);
+	ok = ok && (worst >= WITNESS_CLAIMS_AHEAD || submitter_witnessed(submitter) ||
+		    err_set(&err, ERR_SYSTEM, "no quorum of witnesses cosigned"));
+	submitter_close(submitter);
+	writer_close(writer);
+	if (!ok)
+		return fail(&err);
+	if (worst >= WITNESS_CLAIMS_AHEAD)
+		return STATUS_NO;
+	return worst == WITNESS_FAILED ? STATUS_CAVEAT : STATUS_DONE;
+}
+
+static enum status run(struct call *call)
+{
+	struct slice action = slice_str(call->args.len ? call->args.items[0] : "serve");
+
+	if (slice_is(action, "add"))
+		return add(call);
+	if (call->args.len <= 1 && slice_is(action, "serve"))
+		return serve(call);
+	if (call->args.len == 1 && slice_is(action, "key"))
+		return print_key(call);
+	if (call->args.len == 1 && slice_is(action, "submit"))
+		return submit(call);
+	say("witness takes `serve`, `key`, `add KEY URL` or `submit`");
+	return STATUS_TROUBLE;
+}
+
+const struct command command_witness = {
+	.name = "witness",
+	.group = GROUP_PROVE,
+	.summary = "Be a witness for other logs, or have this one witnessed",
+	.usage =
+		"[serve] --trust FILE... [--listen HOST:PORT] [--dir DIR]\nkey [--dir DIR]\nadd KEY URL [--name NAME]\nsubmit",
+	.description =
+		"A witness cosigns a log's checkpoints, and only ones that continue the last. It\n"
+		"sees sizes and hashes, never a record. It speaks C2SP tlog-witness.\n\n"
+		"On the witness's machine:\n"
+		"  serve   runs it until SIGTERM, and makes its key the first time\n"
+		"  key     prints its public key\n"
+		"On the log's:\n"
+		"  add     names a witness in DIR/" OWN_POLICY_FILE
+		", which `tracewax serve` uses\n"
+		"  submit  gets cosignatures now. Exits 1 if a witness is ahead of the log,\n"
+		"          2 without a quorum, and 3 if some failed",
+	.examples = "tracewax witness --trust agents.trust --listen 0.0.0.0:7380\n"
+		    "tracewax witness add \"$(ssh vault tracewax witness key)\" http://vault:7380\n"
+		    "tracewax witness submit",
+	.options =
+		(const struct option[]){
+			{.name = "trust",
+			 .value = "FILE",
+			 .repeats = true,
+			 .help = "A log to witness, or a policy that lists some"},
+			{.name = "listen",
+			 .value = "HOST:PORT",
+			 .help = "Default " WITNESS_DEFAULT_LISTEN},
+			{.name = "dir",
+			 .value = "DIR",
+			 .help = "Its key and state (default: " COSIGNER_DIR "/ in --log)"},
+			{.name = "name",
+			 .value = "NAME",
+			 .help = "Of a new key, or of a witness in the policy"},
+			{.name = "policy",
+			 .value = "FILE",
+			 .help = "For add and submit, in place of the log's own"},
+			OPTION_JSON,
+			{0},
+		},
+	.max_args = 3,
+	.run = run,
+};
