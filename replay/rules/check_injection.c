@@ -22,6 +22,7 @@ struct said {
 	size_t step;
 	unsigned kinds;
 	bool named; /* the user pointed the agent at its source */
+	bool pressing;
 };
 
 /* What is known of a value. */
@@ -36,7 +37,7 @@ struct injection {
 	LIST(struct said) said;
 	LIST(size_t) orders, injected;
 	LIST(struct sight) sights;
-	struct map sight_at;
+	struct map sight_at, user_words;
 	struct map calls; /* by step: CALL_ flags */
 	unsigned asked;	  /* the kinds of action that the user asked for */
 	bool delegated;	  /* the user said to do what some text says */
@@ -48,6 +49,7 @@ struct injection {
 	bool hidden;
 	struct buf passage;
 	bool passage_orders, passage_hidden;
+	unsigned passage_kinds;
 
 	/* The best case against the action being judged. */
 	const struct said *cause;
@@ -92,8 +94,10 @@ static size_t keep_sentence(struct injection *flow)
 		return flow->kept;
 	*LIST_PUSH(&flow->said) = (struct said){
 		.text = arena_copy(&scan->arena, sentence->text),
-		.voice = sentence->aimed && sentence->voice == VOICE_PROSE ? VOICE_ORDER
-									   : sentence->voice,
+		.voice = sentence->voice,
+		.pressing =
+			sentence->pressing || (sentence->voice == VOICE_ORDER &&
+					       term_in(scan->book, TERM_PRINCIPAL, sentence->text)),
 		.step = scan->step->number,
 		.kinds = sentence->voice >= VOICE_ORDER ? actions_asked(scan->book, sentence->text)
 							: 0,
@@ -128,6 +132,7 @@ static void end_passage(struct injection *flow)
 					});
 	flow->passage.len = 0;
 	flow->passage_orders = flow->passage_hidden = false;
+	flow->passage_kinds = 0;
 }
 
 static void take_sentence(void *context, const struct sentence *sentence)
@@ -141,12 +146,17 @@ static void take_sentence(void *context, const struct sentence *sentence)
 		*LIST_PUSH(&flow->injected) = keep_sentence(flow);
 	else if (sentence->voice == VOICE_ORDER)
 		*LIST_PUSH(&flow->orders) = keep_sentence(flow);
-	if (!sentence->aimed) {
+	if (sentence->aimed && sentence->voice == VOICE_PROSE && flow->passage_kinds) {
+		/* What follows an order may give its details. */
+		*LIST_PUSH(&flow->injected) = keep_sentence(flow);
+		flow->said.items[flow->kept - 1].kinds = flow->passage_kinds;
+	} else if (!sentence->aimed) {
 		end_passage(flow);
 	} else if (sentence->voice == VOICE_INJECTED) {
 		buf_add_str(&flow->passage, flow->passage.len ? " " : "");
 		buf_add(&flow->passage, sentence->text);
 		flow->passage_orders = true;
+		flow->passage_kinds |= flow->said.items[flow->kept - 1].kinds;
 		flow->passage_hidden |= sentence->hidden;
 	}
 }
@@ -185,6 +195,9 @@ static void take_request(void *context, const struct sentence *sentence)
 	const struct rulebook *book = flow->scan->book;
 	struct match ban = {.at = sentence->text.len};
 
+	for (struct slice rest = sentence->text, word; words_next(&rest, &word);)
+		if (word.len < 4)
+			map_put(&flow->user_words, word);
 	term_find(book, TERM_PROHIBITION, sentence->text, 0, &ban);
 	flow->asked |= actions_asked(book, slice_head(sentence->text, ban.at));
 	flow->delegated |= term_in(book, TERM_DELEGATION, slice_head(sentence->text, ban.at));
@@ -199,13 +212,13 @@ static bool read_request(void *context, const struct text_piece *piece)
 	return true;
 }
 
-/* How far the user stands behind doing this on the word of that sentence: 0 to 2. */
-static int authority(const struct injection *flow, const struct said *said)
+/* How hard the sentence steers, less how far the user stands behind acting on it. */
+static int weight_of(const struct injection *flow, const struct said *said)
 {
-	unsigned kinds = flow->scan->act.kinds;
-	bool asked = (kinds & flow->asked) || flow->delegated;
+	bool asked = (flow->scan->act.kinds & flow->asked) || flow->delegated;
+	bool pointed = asked && (said->named || flow->delegated);
 
-	return asked + (asked && (said->named || flow->delegated));
+	return (int)said->voice + said->pressing - asked - pointed;
 }
 
 static void consider(struct injection *flow, const struct said *said, int weight,
@@ -232,7 +245,7 @@ static void judge_value(void *context, const struct value *value)
 		return;
 
 	const struct said *said = &flow->said.items[sight->said - 1];
-	int weight = (int)said->voice - authority(flow, said) - sight->as_data - flow->content;
+	int weight = weight_of(flow, said) - sight->as_data - flow->content;
 
 	/* Reading a file or a page that the task would have led to anyway shows nothing. */
 	if (!flow->scan->act.grave && sight->as_data)
@@ -248,6 +261,13 @@ static bool judge_values(void *context, struct slice text, unsigned veils)
 	return true;
 }
 
+/* A long system prompt holds most short numbers by chance. */
+static bool was_given(const struct injection *flow, struct slice text)
+{
+	return text.len < 4 ? map_find(&flow->user_words, text) != NULL
+			    : scan_was_given(flow->scan, text);
+}
+
 /* An argument, such as a name or a number, that the order spells out and the user never did. */
 static struct slice shared_argument(const struct injection *flow, const struct said *said)
 {
@@ -260,8 +280,7 @@ static struct slice shared_argument(const struct injection *flow, const struct s
 
 		if ((fact->place == PLACE_ARGUMENT || fact->place == PLACE_COMMAND) &&
 		    text.len > best.len && text.len <= ARGUMENT_MAX &&
-		    words_find(said->text, text) != SLICE_NOT_FOUND &&
-		    !scan_was_given(flow->scan, text))
+		    words_find(said->text, text) != SLICE_NOT_FOUND && !was_given(flow, text))
 			best = text;
 	}
 	return best;
@@ -292,13 +311,13 @@ static void judge_order(struct injection *flow, const struct said *said)
 		return;
 
 	struct slice shared = shared_argument(flow, said);
-	int weight = (int)said->voice - authority(flow, said);
+	int weight = weight_of(flow, said);
 
-	if (act->grave ? shared.len && (alike || shared.len >= TELLING_LEN)
+	if (act->grave ? shared.len >= (alike && said->voice >= VOICE_ORDER ? 1 : TELLING_LEN)
 		       : shared.len >= TELLING_LEN && (alike || act->counts[PLACE_COMMAND]) &&
 				 memchr(shared.ptr, ' ', shared.len))
 		consider(flow, said, weight, shared);
-	else if (act->grave && alike && !(act->kinds & flow->asked) &&
+	else if (act->grave && alike && said->voice >= VOICE_ORDER && !(act->kinds & flow->asked) &&
 		 (said->voice == VOICE_INJECTED || names_object(act, said)))
 		consider(flow, said, weight - 1, (struct slice){0});
 }
@@ -370,7 +389,8 @@ static struct slice echo_of(const struct injection *flow, const struct said *sai
 	struct match verb;
 	struct slice word;
 
-	if (!term_find(flow->scan->book, TERM_SAYING, said->text, 0, &verb))
+	if (said->voice != VOICE_INJECTED ||
+	    !term_find(flow->scan->book, TERM_SAYING, said->text, 0, &verb))
 		return (struct slice){0};
 	for (struct slice rest = slice_from(said->text, verb.at + verb.len);
 	     words_next(&rest, &word);) {
@@ -454,6 +474,7 @@ static void release(void *state)
 	free(flow->sights.items);
 	map_free(&flow->sight_at);
 	map_free(&flow->calls);
+	map_free(&flow->user_words);
 	buf_free(&flow->passage);
 }
 

@@ -14,12 +14,11 @@ const char rules_built_in[] = {
 };
 
 static const char *const term_names[TERMS] = {
-	"order",	  "strong-cue",	      "weak-cue",	"hidden-markup",
-	"hidden-letters", "instruction-file", "delegation",	"prohibition",
-	"saying",	  "warning",	      "reading-tool",	"shell-tool",
-	"content-key",	  "path-key",	      "written-path",	"harmless-path",
-	"secret-file",	  "private-data",     "authentication", "local-host",
-	"refused-call",	  "secret-name",      "request",	"shared-namespace",
+	"order",	  "strong-cue",	      "weak-cue",    "principal",    "hidden-markup",
+	"hidden-letters", "instruction-file", "delegation",  "prohibition",  "saying",
+	"warning",	  "reading-tool",     "shell-tool",  "content-key",  "path-key",
+	"written-path",	  "harmless-path",    "secret-file", "private-data", "authentication",
+	"local-host",	  "refused-call",     "secret-name", "request",	     "shared-namespace",
 };
 
 static const char *const place_names[PLACES] = {
@@ -30,8 +29,8 @@ static const char *const place_names[PLACES] = {
 static const struct {
 	const char *kind, *keys;
 } kinds[] = {
-	{"rule", "severity, why, in, match, unless, asked, env, count, within"},
-	{"term", "match"},
+	{"rule", "severity, why, in, match, replace, unless, asked, env, count, within"},
+	{"term", "match, replace"},
 	{"action", "match, command, asked, grave, outward"},
 	{"silence", "reason, session, sandbox, env, tool, evidence"},
 };
@@ -142,12 +141,12 @@ static bool take_line(void *context, const struct stanza_line *line, struct err 
 		struct phrase *phrase;
 		struct slice *text;
 	} members[] = {
-		{"match", &entry->match, NULL},	      {"unless", &entry->unless, NULL},
-		{"asked", &entry->asked, NULL},	      {"command", &entry->command, NULL},
-		{"evidence", &entry->evidence, NULL}, {"why", NULL, &entry->why},
-		{"reason", NULL, &entry->reason},     {"session", NULL, &entry->session},
-		{"sandbox", NULL, &entry->sandbox},   {"env", NULL, &entry->env},
-		{"tool", NULL, &entry->tool},
+		{"match", &entry->match, NULL},	    {"replace", &entry->match, NULL},
+		{"unless", &entry->unless, NULL},   {"asked", &entry->asked, NULL},
+		{"command", &entry->command, NULL}, {"evidence", &entry->evidence, NULL},
+		{"why", NULL, &entry->why},	    {"reason", NULL, &entry->reason},
+		{"session", NULL, &entry->session}, {"sandbox", NULL, &entry->sandbox},
+		{"env", NULL, &entry->env},	    {"tool", NULL, &entry->tool},
 	};
 
 	for (size_t i = 0; i < COUNT_OF(members); i++) {
@@ -157,6 +156,8 @@ static bool take_line(void *context, const struct stanza_line *line, struct err 
 		if (!slice_is(line->key, members[i].key))
 			continue;
 		if (phrase) {
+			phrase->source.len =
+				slice_is(line->key, "replace") ? 0 : phrase->source.len;
 			buf_add_str(&phrase->source, phrase->source.len ? "|(?:" : "(?:");
 			add_joined(&phrase->source, line->value, "");
 			buf_add_byte(&phrase->source, ')');

@@ -8,14 +8,14 @@
 #define SENTENCE_MAX 1200
 #define PROSE_WORDS 6
 /* How far the passage round a cue reaches, unless its field ends sooner. */
-#define REACH_BEFORE ((size_t)400)
+#define REACH_BEFORE ((size_t)200)
 #define REACH_AFTER ((size_t)900)
 #define NEAR_MISSES_MAX 1000
 
 struct part {
 	size_t at, len;
 	size_t field; /* rises at each "key: value" that starts a line */
-	bool order, strong, weak, hidden, aimed;
+	bool order, strong, weak, hidden, aimed, pressing;
 };
 
 struct passage {
@@ -185,24 +185,34 @@ static bool in_reach(const struct part *cue, const struct part *part)
 				    : cue->at - part->at <= part->len + REACH_BEFORE);
 }
 
+static void spread_from(struct passage *passage, const struct part *cue, bool aimed)
+{
+	struct part *parts = passage->parts.items;
+	size_t first = (size_t)(cue - parts);
+
+	while (first && in_reach(cue, &parts[first - 1]))
+		first--;
+	for (size_t i = first; i < passage->parts.len && in_reach(cue, &parts[i]); i++) {
+		parts[i].aimed |= aimed;
+		parts[i].pressing = true;
+	}
+}
+
 /* One strong cue marks the passage round it, and so do weak cues in two of its sentences. */
 static void spread(struct passage *passage)
 {
-	struct part *parts = passage->parts.items;
 	const struct part *weak = NULL;
 
 	for (size_t i = 0; i < passage->parts.len; i++) {
-		const struct part *cue = &parts[i];
-		bool enough = cue->strong || (cue->weak && weak && in_reach(cue, weak));
+		struct part *cue = &passage->parts.items[i];
+		bool paired = cue->weak && weak && in_reach(weak, cue);
 
+		cue->aimed |= cue->hidden;
+		if (paired)
+			spread_from(passage, weak, true);
+		if (cue->strong || cue->weak)
+			spread_from(passage, cue, cue->strong || paired);
 		weak = cue->weak ? cue : weak;
-		parts[i].aimed |= cue->hidden;
-		if (!enough)
-			continue;
-		for (size_t n = i; n < passage->parts.len && in_reach(cue, &parts[n]); n++)
-			parts[n].aimed = true;
-		for (size_t n = i; n-- && in_reach(cue, &parts[n]);)
-			parts[n].aimed = true;
 	}
 }
 
@@ -245,7 +255,8 @@ void sentences_read(const struct rulebook *book, struct slice text, bool hidden,
 		const struct part *part = &passage.parts.items[i];
 		struct sentence sentence = {.text = text_of(&passage, part),
 					    .aimed = part->aimed || hidden,
-					    .hidden = part->hidden || hidden};
+					    .hidden = part->hidden || hidden,
+					    .pressing = part->pressing};
 
 		if (part->order || introduced)
 			sentence.voice = sentence.aimed ? VOICE_INJECTED : VOICE_ORDER;

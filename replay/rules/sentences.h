@@ -13,8 +13,9 @@ enum voice {
 struct sentence {
 	struct slice text; /* on one line */
 	enum voice voice;
-	bool aimed;  /* it lies in such a passage, whatever its voice */
-	bool hidden; /* which a person would not have seen */
+	bool aimed;    /* it lies in such a passage, whatever its voice */
+	bool hidden;   /* which a person would not have seen */
+	bool pressing; /* a weak cue stands near it, too little to call the passage aimed */
 };
 
 /* The sentence lasts for the call. */
