@@ -2,11 +2,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
 #include "logd/store/store_internal.h"
 #include "schema/base/file.h"
+#include "schema/base/timestamp.h"
 
 bool store_exists(const char *dir)
 {
@@ -201,6 +203,22 @@ static bool guess_sealed(struct store *store, struct err *err)
 	return false;
 }
 
+/* TIME_NONE unless the WAL is empty and the file so old that a new write would change its time. */
+static int64_t idle_since(const struct store *store)
+{
+	const char *path = sqlite3_db_filename(store->db.handle, "main");
+	struct stat file;
+
+	if (!path || !*path || file_size(sqlite3_filename_wal(path)) || stat(path, &file))
+		return TIME_NONE;
+
+	int64_t changed = file.st_ctim.tv_sec * TIME_SECOND + file.st_ctim.tv_nsec;
+
+	return time_now() - changed > (file.st_ctim.tv_nsec ? 100 * TIME_MS : 3 * TIME_SECOND)
+		       ? changed
+		       : TIME_NONE;
+}
+
 bool store_refresh(struct store *store, bool force, struct err *err)
 {
 	uint64_t version = 0;
@@ -209,6 +227,12 @@ bool store_refresh(struct store *store, bool force, struct err *err)
 		return false;
 	if (store->generation && version == store->data_version && !force)
 		return true;
+	/* While no writer has the log open, SQLite gives a reader a new version every time. */
+	int64_t idle = idle_since(store);
+
+	if (idle != TIME_NONE && idle == store->idle_since && !force)
+		return true;
+	store->idle_since = TIME_NONE;
 	store_forget_blocks(store);
 	if ((!store->trust.identity.name[0] &&
 	     !note_fault(read_genesis(store, &store->genesis_fault), &store->genesis_fault, err)) ||
@@ -217,6 +241,7 @@ bool store_refresh(struct store *store, bool force, struct err *err)
 	    !guess_sealed(store, err))
 		return false;
 	store->data_version = version;
+	store->idle_since = idle;
 	store->generation++;
 	return true;
 }

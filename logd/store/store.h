@@ -56,6 +56,7 @@ struct store {
 	uint64_t generation;
 
 	uint64_t data_version, clock;
+	int64_t idle_since; /* when the file last changed, if it was at rest when last read */
 	unsigned snapshots;
 	struct stored_block cache[STORE_CACHED_BLOCKS], spare;
 	struct ZSTD_DCtx_s *unpacker;
