@@ -226,6 +226,12 @@ static void look(struct scan *scan, void *state)
 	arena_free(&visit.arena);
 }
 
+bool record_mentions_memory(void *context, const struct record *record)
+{
+	(void)context;
+	return slice_find(record->payload, SLICE("\"memory\"")) != SLICE_NOT_FOUND;
+}
+
 static void release(void *state)
 {
 	map_free(state);

@@ -49,6 +49,8 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 		  struct findings *findings);
 /* Learn what a session wrote to memory, so that sessions scanned before it are judged by that. */
 void scanner_note_memory(struct scanner *scanner, const struct timeline *timeline);
+/* A sweep's sieve for the sessions that are worth that. */
+bool record_mentions_memory(void *context, const struct record *record);
 
 void findings_free(struct findings *findings);
 

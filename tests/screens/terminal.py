@@ -8,7 +8,7 @@ import time
 from harness import BUILD, SANITIZER_EXIT
 
 PATIENCE_SECONDS = 60
-BUSY = ("checking", "reading…", "reading~", "scanning", "so far")
+BUSY = ("checking", "reading…", "reading~", "scanning", "so far (")
 
 
 class Terminal:
@@ -20,7 +20,8 @@ class Terminal:
         command = shlex.join(["env", *settings, str(BUILD / "tracewax"), *map(str, args)])
         self.tmux("-f", "/dev/null", "new-session", "-d", "-c", tw.dir,
                   "-x", size[0], "-y", size[1], "sh", "-c",
-                  f"{command}; echo $? >{self.exit_file}; echo EXITED; exec cat",
+                  f"trap : INT; {command}; echo $? >{self.exit_file}; "
+                  "trap '' INT; echo EXITED; exec cat",
                   ";", "set", "status", "off")
 
     def tmux(self, *args):
@@ -78,7 +79,7 @@ class Terminal:
     def close(self):
         """Quits properly, so that a crash or a leak fails the test."""
         try:
-            if "EXITED" not in self.text():
+            if "EXITED" not in self.until(str.strip):
                 self.press("C-c", "Q")
             assert self.status() < SANITIZER_EXIT, self.tmux("capture-pane", "-p", "-S", "-200")
         finally:

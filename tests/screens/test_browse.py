@@ -49,8 +49,8 @@ def test_a_timeline_pairs_nests_and_marks(tw, ui):
 def test_going_back_restores_the_cursor_and_the_last_q_quits(demo, ui):
     screen = ui()
     screen.settled("session 1 of 4", "log intact")
-    row = screen.press("G").selected("summarise-guide")
-    screen.press("Enter").see("› summarise-guide", "step 1 of 10")
+    row = screen.press("G").selected("write-changelog")
+    screen.press("Enter").see("› write-changelog", "step 1 of 10")
     screen.press("q").see("session 4 of 4")
     assert screen.selected() == row
     assert screen.press("Escape", "q").status() == 0

@@ -2,17 +2,15 @@
 
 #include <unistd.h>
 
-#include "tui/screen/browse.h"
-
 bool browsing_possible(void)
 {
 	return isatty(STDIN_FILENO) && output_is_terminal();
 }
 
-bool browsing_run(struct reader *reader, const struct call *call, struct reference at, bool replay,
-		  struct err *err)
+enum status browsing_run(const struct call *call, struct browse browse)
 {
 	struct buf filter = {0};
+	struct err err;
 	bool failed = false;
 
 	for (const struct option *option = filter_options; option->name; option++) {
@@ -22,15 +20,17 @@ bool browsing_run(struct reader *reader, const struct call *call, struct referen
 			buf_printf(&filter, strchr(value, ' ') ? "--%s \"%s\" " : "--%s %s ",
 				   option->name, value);
 	}
-	const struct browse browse = {.log = call->log,
-				      .catalog = reader->catalog,
-				      .at = at,
-				      .replay = replay,
-				      .filter = buf_slice(&filter)};
-	bool ok = browse_log(&browse, &failed, err);
+	browse.logs = call->logs.items;
+	browse.log_count = call->logs.len;
+	browse.session = call->args.len ? call->args.items[0] : NULL;
+	browse.reveal = call_flag(call, "reveal");
+	browse.filter = buf_slice(&filter);
+	bool ok = browse_logs(&browse, &failed, &err);
 
-	if (failed && !reader->catalog->fault.kind)
-		err_fill(&reader->catalog->fault, ERR_DAMAGED, "this log failed verification");
 	buf_free(&filter);
-	return ok;
+	if (failed)
+		say("WARNING: some of this is not what was signed; run `tracewax verify`");
+	if (!ok)
+		return fail(&err);
+	return failed ? STATUS_NO : STATUS_DONE;
 }

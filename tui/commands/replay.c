@@ -137,9 +137,10 @@ static bool show(struct reader *reader, const struct call *call, const struct ti
 	struct state state = {0};
 	bool ok = true;
 
-	if (!asked && !json && browsing_possible())
-		return browsing_run(reader, call, (struct reference){timeline->row.id, step}, true,
-				    err);
+	if (!asked && !json && browsing_possible()) {
+		*ret_status = browsing_run(call, (struct browse){.step = step, .replay = true});
+		return true;
+	}
 	if (!asked && !step) {
 		if (filter_allows_row(&reader->filter, &timeline->row))
 			print_steps(reader, timeline, json);
@@ -192,7 +193,7 @@ const struct command command_replay = {
 	.usage = "SESSION[:STEP]\nBUNDLE [SESSION[:STEP]]",
 	.description =
 		"On a terminal, plays the session back: Space plays and pauses, h and l step, and\n"
-		"< and > set the speed. Piped, it prints the steps, or one step with the state of\n"
+		"? lists the other keys. Piped, it prints the steps, or one step with the state of\n"
 		"the run there: tokens, open calls, tools, context and files. Each of those is\n"
 		"labelled recorded, derived or unknown. It executes nothing.\n"
 		"\n"

@@ -183,16 +183,10 @@ static void learn_session(struct scanning *scanning, const struct timeline *time
 	draft_learn(&scanning->draft, scanning->scanner, timeline);
 }
 
-static bool mentions_memory(void *context, const struct record *record)
-{
-	(void)context;
-	return slice_find(record->payload, SLICE("\"memory\"")) != SLICE_NOT_FOUND;
-}
-
 /* A session may read what one that began later, or that the filters leave out, has written. */
 static bool note_memory(struct scanning *scanning, struct err *err)
 {
-	struct sweep sweep = {.catalog = scanning->reader.catalog, .sieve = mentions_memory};
+	struct sweep sweep = {.catalog = scanning->reader.catalog, .sieve = record_mentions_memory};
 	const struct timeline *timeline = NULL;
 	bool ok = true;
 

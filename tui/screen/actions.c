@@ -38,8 +38,9 @@ static void filter_entered(struct ui *ui, struct slice text)
 
 static void go_to_mark(struct ui *ui, enum mark mark, bool backward)
 {
-	static const char *const names[] = {[MARK_ERROR] = "error"};
+	static const char *const names[] = {[MARK_ERROR] = "error", [MARK_FINDING] = "finding"};
 	struct view *view = ui_top(ui);
+	const char *name = view->ops->scope == IN_DIFF ? "difference" : names[mark];
 	size_t count = view_items(view);
 	size_t from = view_selected_item(view);
 
@@ -50,13 +51,12 @@ static void go_to_mark(struct ui *ui, enum mark mark, bool backward)
 			continue;
 		view_select_item(view, item);
 		if (item == from)
-			ui_say(ui, "This is the only %s.", names[mark]);
+			ui_say(ui, "This is the only %s.", name);
 		else if ((item < from) != backward)
-			ui_say(ui, "Wrapped to the %s %s.", backward ? "last" : "first",
-			       names[mark]);
+			ui_say(ui, "Wrapped to the %s %s.", backward ? "last" : "first", name);
 		return;
 	}
-	ui_say(ui, "There is no %s here.", names[mark]);
+	ui_say(ui, "There is no %s here.", name);
 }
 
 static void go_back(struct ui *ui, bool may_quit)
@@ -69,15 +69,26 @@ static void go_back(struct ui *ui, bool may_quit)
 		ui_pop(ui);
 }
 
-static void show_bytes(struct ui *ui, bool hex)
+void ui_inherit_filter(struct ui *ui)
 {
-	struct view *view = ui_top(ui);
-	struct shown_record shown = view->ops->record(view);
+	const struct view *below = ui->stack.items[ui->stack.len - 2];
+	struct err err;
 
-	if (shown.record)
-		bytes_open(ui, shown, hex);
-	else
-		ui_say(ui, "No stored record stands behind this row.");
+	if (below->filter_text.len &&
+	    !view_set_filter(ui_top(ui), buf_slice(&below->filter_text), &err))
+		ui_complain(ui, &err);
+}
+
+static void toggle_reveal(struct ui *ui)
+{
+	ui->reveal = !ui->reveal;
+	for (size_t i = 0; i < ui->stack.len; i++) {
+		struct view *view = ui->stack.items[i];
+
+		view_changed(view, view->rows);
+		if (view->ops->reveal_changed)
+			view->ops->reveal_changed(view);
+	}
 }
 
 static bool ask(struct ui *ui, enum action action)
@@ -136,11 +147,11 @@ static void act_everywhere(struct ui *ui, enum action action)
 	case ACTION_REDRAW:
 		terminal_forget();
 		break;
-	case ACTION_HELP:
-		help_open(ui);
+	case ACTION_REVEAL:
+		toggle_reveal(ui);
 		break;
-	case ACTION_CHAIN:
-		chain_open(ui);
+	case ACTION_OPEN:
+		timeline_open(ui, view_place(view));
 		break;
 	case ACTION_NEXT_HIT:
 	case ACTION_PREVIOUS_HIT:
@@ -150,9 +161,9 @@ static void act_everywhere(struct ui *ui, enum action action)
 	case ACTION_PREVIOUS_ERROR:
 		go_to_mark(ui, MARK_ERROR, action == ACTION_PREVIOUS_ERROR);
 		break;
-	case ACTION_RAW:
-	case ACTION_HEX:
-		show_bytes(ui, action == ACTION_HEX);
+	case ACTION_NEXT_FINDING:
+	case ACTION_PREVIOUS_FINDING:
+		go_to_mark(ui, MARK_FINDING, action == ACTION_PREVIOUS_FINDING);
 		break;
 	case ACTION_FOLLOW:
 		view->following = !view->following;
@@ -163,11 +174,14 @@ static void act_everywhere(struct ui *ui, enum action action)
 	}
 }
 
-void ui_act(struct ui *ui, enum action action)
+void ui_act(struct ui *ui, const struct binding *binding)
 {
 	struct view *view = ui_top(ui);
+	enum action action = binding->action;
 
-	if (!(view->ops->act && view->ops->act(view, action)) && !view_navigate(view, action) &&
+	if (binding->open)
+		binding->open(ui, (struct slice){0});
+	else if (!(view->ops->act && view->ops->act(view, action)) && !view_navigate(view, action) &&
 	    !ask(ui, action))
 		act_everywhere(ui, action);
 }

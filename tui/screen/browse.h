@@ -1,16 +1,17 @@
-/* The terminal UI, as the commands see it. It only reads: no key writes, erases or runs anything.
- */
+/* The terminal UI, as the commands see it. No key of it writes, erases or runs anything. */
 #pragma once
 
-#include "replay/session/reference.h"
+#include "schema/base/err.h"
+#include "schema/base/slice.h"
 
 struct browse {
-	const char *log;
-	struct catalog *catalog;
-	struct reference at; /* session 0 starts at the list of sessions */
-	bool replay;
+	const char *const *logs; /* shown as one fleet */
+	size_t log_count;
+	const char *session; /* SESSION[:STEP]; NULL starts at the list of sessions */
+	uint64_t step;	     /* optional: in place of that STEP */
+	bool replay, follow, reveal;
 	struct slice filter; /* words as on the command line */
 };
 
-/* Takes over the terminal until the user quits. `*ret_failed` says if it saw the log tampered. */
-MUST_USE bool browse_log(const struct browse *browse, bool *ret_failed, struct err *err);
+/* Takes over the terminal until the user quits. `*ret_failed` says if it saw a log tampered. */
+MUST_USE bool browse_logs(const struct browse *browse, bool *ret_failed, struct err *err);

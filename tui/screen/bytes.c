@@ -1,12 +1,15 @@
 /* One stored record: raw, with its proof, or as exact bytes in hex. */
 #include "tui/screen/views.h"
+#include "schema/codec/secrets.h"
 
 struct bytes {
 	struct view view;
+	struct log *log;
 	struct record record;
 	enum step_proof proof;
 	struct buf payload;
 	size_t per_row;
+	size_t secrets; /* counted for the hex form only */
 };
 
 static struct bytes *bytes_of(struct view *view)
@@ -26,12 +29,49 @@ static void close_bytes(struct view *view)
 
 static struct shown_record record(struct view *view)
 {
-	return (struct shown_record){&bytes_of(view)->record, bytes_of(view)->proof};
+	struct bytes *bytes = bytes_of(view);
+
+	return (struct shown_record){bytes->log, &bytes->record, bytes->proof};
+}
+
+/* The path from the record to the head's root, worked out and checked here and now. */
+static void add_inclusion(struct page *page, struct store *store, const struct record *record)
+{
+	const struct tree_source source = store_tree(store);
+	const struct checkpoint *head = &store->head;
+	struct proof proof;
+	struct err err;
+
+	if (record->seq >= head->size ||
+	    !tree_prove_inclusion(&source, record->seq, head->size, &proof, &err)) {
+		page_printf(page, LINE_HEADING, "proof: this log's tree gives no path to its head");
+		page_tone(page, TONE_WARNING);
+		return;
+	}
+	bool holds = !store->head_fault.kind &&
+		     tree_check_inclusion(&proof, record->seq, record->hash, head->size, head->root);
+
+	page_printf(page, LINE_HEADING, "proof: %zu hash%s %s the signed root of %s records",
+		    proof.len, proof.len == 1 ? "" : "es",
+		    holds ? "lead from it to" : "FAILED to lead to", text_count(head->size).text);
+	page_tone(page, holds ? TONE_PLAIN : TONE_FAILURE);
+	for (size_t i = 0; i < proof.len; i++)
+		page_printf(page, LINE_FACT, "with:     %s", hash_hex(proof.hashes[i]).text);
+	page_printf(page, LINE_FACT, "root:     %s", hash_hex(head->root).text);
 }
 
 static void detail(struct view *view, struct page *page)
 {
-	page_record(page, record(view));
+	struct catalog *catalog = bytes_of(view)->log->catalog;
+	struct err err;
+
+	page_record(page, view->ui, record(view));
+	if (!catalog_begin(catalog, &err)) {
+		page_printf(page, LINE_ASIDE, "%s", err.text);
+		return;
+	}
+	add_inclusion(page, catalog->store, &bytes_of(view)->record);
+	catalog_end(catalog);
 }
 
 /* Each byte takes four cells, and the offset and the gaps thirteen. */
@@ -43,10 +83,12 @@ static int fit_rows(struct view *view)
 
 	while (per_row > 4 && 4 * per_row + per_row / 8 + 13 > terminal_width())
 		per_row /= 2;
-	if (per_row != bytes->per_row) {
+	size_t rows = bytes->secrets && !view->ui->reveal ? 0 : (bytes->payload.len + per_row - 1) / per_row;
+
+	if (per_row != bytes->per_row || rows != view->rows) {
 		bytes->per_row = per_row;
 		view->cursor = offset / per_row;
-		view_changed(view, (bytes->payload.len + per_row - 1) / per_row);
+		view_changed(view, rows);
 	}
 	return WAIT_IDLE;
 }
@@ -92,7 +134,9 @@ static bool row_matches(struct view *view, size_t row, struct slice needle)
 
 static const char *empty(struct view *view)
 {
-	return bytes_of(view)->record.erased ? "The payload was erased." : "The payload is empty.";
+	if (bytes_of(view)->secrets)
+		return "These bytes hold a secret. Press m to reveal them, or r to read them masked.";
+	return bytes_of(view)->record.erased ? "The payload is gone." : "The payload is empty.";
 }
 
 static void draw_status(struct view *view, struct pen *pen)
@@ -121,10 +165,27 @@ static const struct view_ops hex_ops = {
 	.item_matches = row_matches,
 };
 
-void bytes_open(struct ui *ui, struct shown_record shown, bool hex)
+static size_t count_secrets(struct slice payload)
 {
-	struct bytes *bytes = view_new(ui, hex ? &hex_ops : &raw_ops, sizeof(*bytes));
+	struct buf masked = {0};
+	size_t count = secrets_mask_json(&masked, payload);
 
+	buf_free(&masked);
+	return count;
+}
+
+static void open_bytes(struct ui *ui, const struct view_ops *ops)
+{
+	struct shown_record shown = ui_top(ui)->ops->record(ui_top(ui));
+
+	if (!shown.record) {
+		ui_say(ui, "No stored record stands behind this row.");
+		return;
+	}
+	struct bytes *bytes = view_new(ui, ops, sizeof(*bytes));
+
+	bytes->log = shown.log;
+	bytes->secrets = ops == &hex_ops ? count_secrets(shown.record->payload) : 0;
 	buf_add(&bytes->payload, shown.record->payload);
 	bytes->record = *shown.record;
 	bytes->record.payload = buf_slice(&bytes->payload);
@@ -133,4 +194,16 @@ void bytes_open(struct ui *ui, struct shown_record shown, bool hex)
 	if (ui_top(ui)->ops->scope == IN_BYTES)
 		ui_pop(ui);
 	ui_push(ui, &bytes->view);
+}
+
+void open_raw_view(struct ui *ui, struct slice argument)
+{
+	(void)argument;
+	open_bytes(ui, &raw_ops);
+}
+
+void open_hex_view(struct ui *ui, struct slice argument)
+{
+	(void)argument;
+	open_bytes(ui, &hex_ops);
 }

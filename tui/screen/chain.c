@@ -6,13 +6,25 @@
 /* Row 0 is the log as a whole, and row N its Nth link. */
 struct chain {
 	struct view view;
+	struct log *log;
 	bool reported;
 };
 
+static struct log *log_of(struct view *view)
+{
+	return ((struct chain *)view)->log;
+}
+
 static void title(struct view *view, struct buf *out)
 {
-	(void)view;
-	buf_add_str(out, "chain");
+	buf_add_str(out, view->ui->log_count > 1 ? "chain of " : "chain");
+	if (view->ui->log_count > 1)
+		buf_add(out, log_name(log_of(view)));
+}
+
+static struct place place(struct view *view)
+{
+	return (struct place){.log = log_of(view)};
 }
 
 static bool concerns(const struct problem *problem, const struct link *link)
@@ -41,7 +53,7 @@ static void draw_verdict(struct checker *checker, struct pen *pen)
 	struct buf text = {0};
 	enum style style = checker_words(checker, &text);
 
-	if (checker->job.running) {
+	if (checker_is_busy(checker)) {
 		pen_str(pen, STYLE_WARNING, "Verifying ");
 		pen_progress(pen, STYLE_WARNING, job_percent(&checker->job), 100, BAR_CELLS);
 		pen_printf(pen, STYLE_PLAIN, " %s of %s records",
@@ -71,7 +83,7 @@ static void draw_checkpoints(const struct catalog *catalog, const struct link *l
 
 static void draw_row(struct view *view, size_t row, struct pen *pen)
 {
-	struct checker *checker = &view->ui->checker;
+	struct checker *checker = &log_of(view)->checker;
 
 	if (!row) {
 		draw_verdict(checker, pen);
@@ -155,7 +167,7 @@ static void add_checkpoint(struct page *page, struct catalog *catalog, const str
 
 static void detail(struct view *view, struct page *page)
 {
-	struct checker *checker = &view->ui->checker;
+	struct checker *checker = &log_of(view)->checker;
 
 	if (!view->cursor) {
 		if (checker->catalog->fault.kind && !checker_has_report(checker))
@@ -192,12 +204,14 @@ static void draw_status(struct view *view, struct pen *pen)
 			   text_count(blocks).text);
 	else
 		pen_printf(pen, STYLE_PLAIN, "%s block%s", text_count(blocks).text, plural(blocks));
+	if (view->ui->log_count > 1)
+		pen_printf(pen, STYLE_QUIET, "  log %zu of %zu (c for the next)", log_of(view)->number + 1, view->ui->log_count);
 }
 
 static int work(struct view *view)
 {
 	struct chain *chain = (struct chain *)view;
-	struct checker *checker = &view->ui->checker;
+	struct checker *checker = &log_of(view)->checker;
 	size_t rows = checker_count(checker) + 1;
 
 	if (rows != view->rows || chain->reported == checker->job.running)
@@ -208,16 +222,16 @@ static int work(struct view *view)
 
 static bool act(struct view *view, enum action action)
 {
-	struct ui *ui = view->ui;
+	struct checker *checker = &log_of(view)->checker;
 
 	if (action == ACTION_OPEN && view->cursor)
-		records_open(ui, checker_link(&ui->checker, view->cursor - 1).first);
+		records_open(view->ui, log_of(view), checker_link(checker, view->cursor - 1).first);
 	else if (action == ACTION_OPEN)
 		view->in_detail = view->zoomed = true;
 	else if (action == ACTION_CHECK)
-		checker_start(&ui->checker, ui->log, ui->catalog);
-	else if (action == ACTION_CANCEL && ui->checker.job.running && !ui->checker.job.stopping)
-		ui->checker.job.stopping = true;
+		checker_start(checker);
+	else if (action == ACTION_CANCEL && checker->job.running && !checker->job.stopping)
+		checker->job.stopping = true;
 	else
 		return false;
 	return true;
@@ -225,22 +239,22 @@ static bool act(struct view *view, enum action action)
 
 static bool marked(struct view *view, size_t row, enum mark mark)
 {
-	struct link link = row ? checker_link(&view->ui->checker, row - 1) : (struct link){0};
+	struct link link = row ? checker_link(&log_of(view)->checker, row - 1) : (struct link){0};
 
-	return mark == MARK_ERROR && row && is_broken(&view->ui->checker, &link);
+	return mark == MARK_ERROR && row && is_broken(&log_of(view)->checker, &link);
 }
 
 static bool matches(struct view *view, size_t row, struct slice needle)
 {
 	return row &&
 	       slice_starts(
-		       slice_str(hash_hex(checker_link(&view->ui->checker, row - 1).last).text),
+		       slice_str(hash_hex(checker_link(&log_of(view)->checker, row - 1).last).text),
 		       needle);
 }
 
 static int64_t time_of(struct view *view, size_t row)
 {
-	return row ? checker_link(&view->ui->checker, row - 1).time : TIME_NONE;
+	return row ? checker_link(&log_of(view)->checker, row - 1).time : TIME_NONE;
 }
 
 static const struct view_ops ops = {
@@ -253,13 +267,38 @@ static const struct view_ops ops = {
 	.list_percent = 50,
 	.act = act,
 	.work = work,
+	.place = place,
 	.item_matches = matches,
 	.item_marked = marked,
 	.item_time = time_of,
 };
 
-void chain_open(struct ui *ui)
+/* Of several logs: from a chain the next one, and from elsewhere one that failed before any other. */
+static struct log *choose_log(struct ui *ui)
 {
-	if (!ui_return_to(ui, IN_CHAIN))
-		ui_push(ui, view_new(ui, &ops, sizeof(struct chain)));
+	struct log *log = ui_log(ui);
+
+	if (ui_top(ui)->ops == &ops)
+		return &ui->logs[(log->number + 1) % ui->log_count];
+	for (size_t i = 0; i < ui->log_count && !checker_failed(&log->checker); i++)
+		log = checker_failed(&ui->logs[i].checker) ? &ui->logs[i] : log;
+	return log;
+}
+
+void open_chain_view(struct ui *ui, struct slice argument)
+{
+	struct log *log = choose_log(ui);
+
+	(void)argument;
+	if (ui_return_to(ui, IN_CHAIN)) {
+		if (log_of(ui_top(ui)) == log)
+			return;
+		ui_pop(ui);
+	}
+	struct chain *chain = view_new(ui, &ops, sizeof(*chain));
+
+	chain->log = log;
+	if (!log->checker.begun)
+		checker_start(&log->checker);
+	ui_push(ui, &chain->view);
 }

@@ -39,11 +39,10 @@ static bool check(void *context, struct err *err)
 			 &checker->report, err);
 }
 
-void checker_start(struct checker *checker, const char *dir, struct catalog *catalog)
+void checker_start(struct checker *checker)
 {
 	checker_free(checker);
-	checker->dir = dir;
-	checker->catalog = catalog;
+	checker->begun = true;
 	job_start(&checker->job, check, checker);
 }
 
@@ -52,7 +51,12 @@ void checker_free(struct checker *checker)
 	job_stop(&checker->job);
 	free(checker->links.items);
 	report_free(&checker->report);
-	*checker = (struct checker){0};
+	*checker = (struct checker){.dir = checker->dir, .catalog = checker->catalog};
+}
+
+bool checker_is_busy(const struct checker *checker)
+{
+	return !checker->begun || checker->job.running;
 }
 
 bool checker_has_report(const struct checker *checker)
@@ -95,7 +99,7 @@ enum style checker_words(const struct checker *checker, struct buf *out)
 	}
 	if (!checker_has_report(checker)) {
 		buf_add_str(out, "unchecked");
-		if (checker->job.running)
+		if (checker_is_busy(checker))
 			buf_printf(out, " (checking %u%%)", job_percent(&checker->job));
 		return STYLE_WARNING;
 	}

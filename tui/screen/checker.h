@@ -14,21 +14,25 @@ struct link {
 	bool readable, is_tail, sound;
 };
 
-/* Start one as {0}. */
+/* Start one as {.dir = ..., .catalog = ...}. */
 struct checker {
 	struct job job;
 	LIST(struct link) links; /* under the job's lock */
 	atomic_bool broken;
 	struct report report; /* once the job is not running */
 
+	bool begun;
+
 	const char *dir;
 	struct catalog *catalog;
 };
 
 /* Starts afresh if it has run before. */
-void checker_start(struct checker *checker, const char *dir, struct catalog *catalog);
+void checker_start(struct checker *checker);
 void checker_free(struct checker *checker);
 
+/* Whether it runs, or waits for its turn. */
+bool checker_is_busy(const struct checker *checker);
 bool checker_has_report(const struct checker *checker);
 size_t checker_count(struct checker *checker);
 struct link checker_link(struct checker *checker, size_t place);

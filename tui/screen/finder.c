@@ -126,7 +126,7 @@ void finder_draw_status(struct finder *finder, struct view *view, struct pen *pe
 	size_t place = finder_place(finder, view);
 	size_t before = hits_before(finder, place);
 	size_t count = finder->hits.len;
-	const char *more = finder->complete ? "" : " so far";
+	const char *more = finder->complete ? "" : " so far (still looking)";
 
 	if (!finder->counting)
 		return;

@@ -39,13 +39,42 @@ static size_t crumb(struct view *view, struct buf *title)
 	return MIN(cells, CRUMB_CELLS);
 }
 
+/* Of several logs, the one that can be trusted least speaks for all. */
+static void draw_trust(struct ui *ui, struct pen *pen)
+{
+	struct buf words = {0};
+	struct buf other = {0};
+	enum style style = STYLE_GOOD;
+	bool all_alike = true;
+
+	for (const struct log *log = ui->logs; log < ui->logs + ui->log_count; log++) {
+		other.len = 0;
+		enum style its = checker_words(&log->checker, &other);
+
+		all_alike &= !words.len || slice_equal(buf_slice(&words), buf_slice(&other));
+		if (!words.len || its > style || (its == style && log->checker.job.running)) {
+			buf_set(&words, buf_slice(&other));
+			style = its;
+		}
+	}
+	if (pen_room(pen) <= words.len + 8)
+		pen_right(pen, style, "%s", buf_str(&words));
+	else if (ui->log_count > 1 && all_alike)
+		pen_right(pen, style, " each log %s ", buf_str(&words));
+	else
+		pen_right(pen, style, " %slog %s ", ui->log_count > 1 ? "a " : "", buf_str(&words));
+	if (ui->reveal)
+		pen_right(pen, STYLE_WARNING, " secrets shown ");
+	buf_free(&words);
+	buf_free(&other);
+}
+
 static void draw_breadcrumb(struct ui *ui, struct pen pen)
 {
 	struct buf text = {0};
-	enum style style = checker_words(&ui->checker, &text);
 	size_t first = ui->stack.len - 1;
 
-	pen_right(&pen, style, pen_room(&pen) > text.len + 6 ? " log %s " : "%s", buf_str(&text));
+	draw_trust(ui, &pen);
 	if (pen_room(&pen) > 40)
 		pen_str(&pen, STYLE_KEY, " tracewax");
 	/* The newest crumbs matter most. */
@@ -83,7 +112,9 @@ static void draw_status(struct ui *ui, struct pen pen)
 		pen_printf(&pen, STYLE_WARNING, "%s new  ", text_count(view->unseen).text);
 	else if (view->following)
 		pen_str(&pen, STYLE_GOOD, "following  ");
-	if (view->filter_text.len)
+	if (view->filter_text.len && view->ops->scope == IN_SIGHTINGS)
+		pen_printf(&pen, STYLE_WARNING, "only %s  ", buf_str(&view->filter_text));
+	else if (view->filter_text.len)
 		pen_printf(&pen, STYLE_WARNING, "%s hidden by %s  ",
 			   text_count(view->filtered_out).text, buf_str(&view->filter_text));
 	if (view->ops->draw_status)
@@ -110,7 +141,7 @@ static void draw_hints(struct ui *ui, struct pen pen)
 		draw_hint(&hints, "J/K", "next/previous");
 	for (const struct binding *binding = bindings; binding->action; binding++) {
 		if (!binding->hint || !(binding->scopes & view->ops->scope) ||
-		    (reading && binding->action == ACTION_OPEN))
+		    (reading && binding->action == ACTION_OPEN && (view->ops->scope & IN_STEPS)))
 			continue;
 		key.len = 0;
 		keys_name(binding, 1, &key);
@@ -149,16 +180,16 @@ static void draw_empty(struct view *view, struct area area)
 
 static void draw_list(struct view *view, struct area area)
 {
-	if (view->ops->draw_labels && view->rows && area.height > 2) {
-		struct pen pen = pen_in(take_top(&area, 1), 0);
+	bool labelled = view->ops->draw_labels && view->rows && area.height > 1;
+	struct pen labels = pen_in(take_top(&area, labelled), 0);
 
-		pen_take(&pen, 1);
-		view->ops->draw_labels(view, &pen);
-	}
 	view->height = area.height;
 	if (!area.height)
 		return;
 	keep_cursor_in_sight(view);
+	pen_take(&labels, 1);
+	if (labelled)
+		view->ops->draw_labels(view, &labels);
 	if (!view->rows)
 		draw_empty(view, area);
 	for (size_t line = 0; line < area.height && view->top + line < view->rows; line++) {
@@ -189,6 +220,8 @@ static void draw_detail(struct view *view, struct area area)
 	pen_take(&corner, area.width > 20);
 	pane_resize(&view->pane, pen_room(&corner), area.height);
 	view_prepare_detail(view);
+	if (!needle.len)
+		needle = buf_slice(&view->accent);
 	if (view->seek_hit && needle.len)
 		pane_show_hit(&view->pane, needle);
 	view->seek_hit = false;
@@ -201,12 +234,14 @@ static void draw_detail(struct view *view, struct area area)
 
 	if (position.text[0])
 		pen_right(&pen, style, " %s %s", position.text, line);
+	if (view->has_masks)
+		pen_right(&pen, STYLE_WARNING, " m reveals secrets ");
 	pen_repeat(&pen, style, line, SIZE_MAX);
 }
 
 static void draw_panes(struct view *view, struct area area)
 {
-	bool beside = area.width >= SIDE_BY_SIDE_WIDTH;
+	bool beside = area.width >= SIDE_BY_SIDE_WIDTH && !view->ops->wide;
 	struct area detail = area;
 
 	if (!view->ops->draw_row || !view->ops->detail || !view->rows || view->zoomed ||
@@ -223,7 +258,7 @@ static void draw_panes(struct view *view, struct area area)
 				     line ? sign("│", "|") : sign("┌", "+"), STYLE_QUIET, 0);
 	} else {
 		area = take_top(&detail, MIN(area.height * view->ops->list_percent / 100,
-					     MAX(view->rows + 1, 3)));
+					     MAX(view->rows + (view->ops->draw_labels != NULL), 2)));
 	}
 	draw_list(view, area);
 	draw_detail(view, detail);
@@ -234,6 +269,7 @@ static void draw_body(struct view *view, struct area area)
 	size_t wanted = view->ops->head_lines ? view->ops->head_lines(view, area.height) : 0;
 	struct area head = take_top(&area, area.height >= 2 * wanted + 1 ? wanted : 0);
 
+	view->head = head.height;
 	for (size_t line = 0; line < head.height; line++) {
 		struct pen pen = pen_in(head, line);
 

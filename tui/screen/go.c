@@ -1,65 +1,90 @@
 /* What `:` takes: a view's name, a number, a time or a session. */
+#include "replay/session/reference.h"
 #include "tui/screen/steps.h"
 #include "tui/screen/views.h"
 
-#define MINUTE (60 * TIME_SECOND)
-
-static bool go_to_view(struct ui *ui, struct slice name)
+static bool go_to_view(struct ui *ui, struct slice text)
 {
-	static const struct {
-		const char *name;
-		enum action action;
-	} views[] = {
-		{"chain", ACTION_CHAIN},   {"verify", ACTION_CHAIN}, {"help", ACTION_HELP},
-		{"replay", ACTION_REPLAY}, {"raw", ACTION_RAW},	     {"hex", ACTION_HEX},
-		{"q", ACTION_QUIT},	   {"quit", ACTION_QUIT},
-	};
-	enum scope scope = ui_top(ui)->ops->scope;
+	const struct binding *known = NULL;
+	struct slice name = {0};
 
+	slice_split(&text, ' ', &name);
+	if (slice_is(name, "q") || slice_is(name, "quit")) {
+		ui_act(ui, keys_find('Q', IN_ALL));
+		return true;
+	}
 	if (slice_is(name, "sessions")) {
 		if (!ui_return_to(ui, IN_SESSIONS))
 			sessions_open(ui);
 		return true;
 	}
-	for (size_t i = 0; i < COUNT_OF(views); i++) {
-		if (!slice_is(name, views[i].name))
+	for (const struct binding *binding = bindings; binding->action; binding++) {
+		if (!binding->open || !slice_is(name, binding->view))
 			continue;
-		const struct binding *binding = bindings;
-
-		while (binding->action &&
-		       (binding->action != views[i].action || !(binding->scopes & scope)))
-			binding++;
-		if (binding->action)
-			ui_act(ui, binding->action);
-		else
-			ui_say(ui, "The %s view cannot be opened from here.", views[i].name);
-		return true;
+		known = binding;
+		if (binding->scopes & ui_top(ui)->ops->scope) {
+			binding->open(ui, slice_trim(text));
+			return true;
+		}
 	}
-	return false;
+	if (known)
+		ui_say(ui, "The %s view cannot be opened from here.", known->view);
+	return known != NULL;
 }
 
-void ui_go_to_record(struct ui *ui, uint64_t seq)
+struct log *ui_log(struct ui *ui)
 {
+	for (size_t i = ui->stack.len; i-- > 0;) {
+		struct place at = view_place(ui->stack.items[i]);
+
+		if (at.log)
+			return at.log;
+	}
+	return ui->logs;
+}
+
+bool ui_resolve(struct ui *ui, struct slice text, struct place *ret, struct err *err)
+{
+	struct reference reference;
+
+	*ret = (struct place){0};
+	for (struct log *log = ui->logs; log < ui->logs + ui->log_count; log++) {
+		if (!reference_resolve(log->catalog, text, REFERENCE_STEP, &reference, err)) {
+			if (err->kind != ERR_MISSING)
+				return false;
+			continue;
+		}
+		if (ret->log)
+			return err_set(err, ERR_USAGE, "both %s and %s hold a session \"%.*s\"",
+				       ret->log->path, log->path, SLICE_FMT(text));
+		*ret = (struct place){log, reference.session, reference.step};
+	}
+	return ret->log != NULL;
+}
+
+/* Open the step that a record makes, or the record in its block if it makes none. */
+static void go_to_record(struct ui *ui, uint64_t seq)
+{
+	struct place at = {.log = ui_log(ui)};
 	const struct stored_block *stored = NULL;
-	struct store *store = ui->catalog->store;
-	uint64_t session = 0;
+	struct store *store = at.log->catalog->store;
 	struct err err;
 
-	if (!catalog_begin(ui->catalog, &err)) {
+	if (!catalog_begin(at.log->catalog, &err)) {
 		ui_complain(ui, &err);
 		return;
 	}
 	if (seq < store->head.size && store_block_unchecked(store, seq, &stored, &err)) {
 		const struct record *record = block_find(&stored->block, seq);
 
-		session = record && record->kind == RECORD_EVENT ? record->session : 0;
+		at.session = record && record->kind == RECORD_EVENT ? record->session : 0;
 	}
-	catalog_end(ui->catalog);
+	catalog_end(at.log->catalog);
 	if (seq >= store->head.size)
 		ui_say(ui, "There is no record %" PRIu64 ": the log has %s, from 0.", seq,
 		       text_count(store->head.size).text);
-	else if (!session || !timeline_open_record(ui, session, seq))
-		records_open(ui, seq);
+	else if (!at.session || !timeline_open_record(ui, at, seq))
+		records_open(ui, at.log, seq);
 }
 
 /* "09:30" or "09:30:15" in the user's zone, on the day of the selected row. */
@@ -112,7 +137,7 @@ static void go_to_number(struct ui *ui, uint64_t number)
 	struct err err;
 
 	if (!steps)
-		ui_go_to_record(ui, number);
+		go_to_record(ui, number);
 	else if (timeline_has_step(&steps->timeline, number, &err))
 		view_select_item(&steps->view, number - 1);
 	else
@@ -122,7 +147,7 @@ static void go_to_number(struct ui *ui, uint64_t number)
 void ui_go(struct ui *ui, struct slice text)
 {
 	struct slice rest = text = slice_trim(text);
-	struct reference reference;
+	struct place at;
 	uint64_t number = 0;
 	struct err err;
 
@@ -131,11 +156,11 @@ void ui_go(struct ui *ui, struct slice text)
 	if (slice_to_u64(text, &number))
 		go_to_number(ui, number);
 	else if (slice_skip(&rest, SLICE("record ")) && slice_to_u64(slice_trim(rest), &number))
-		ui_go_to_record(ui, number);
+		go_to_record(ui, number);
 	else if (go_to_time(ui_top(ui), text))
 		return;
-	else if (reference_resolve(ui->catalog, text, REFERENCE_STEP, &reference, &err))
-		timeline_open(ui, reference);
+	else if (ui_resolve(ui, text, &at, &err))
+		timeline_open(ui, at);
 	else
 		ui_complain(ui, &err);
 }

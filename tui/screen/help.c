@@ -59,13 +59,14 @@ static void detail(struct view *view, struct page *page)
 		page_printf(page, LINE_TEXT, "%-12s %s", proofs[i][0], proofs[i][1]);
 }
 
-static const struct view_ops ops = {.scope = IN_HELP, .title = title, .detail = detail};
+static const struct view_ops ops = {.scope = IN_PAGE, .title = title, .detail = detail};
 
-void help_open(struct ui *ui)
+void open_help_view(struct ui *ui, struct slice argument)
 {
 	enum scope of = ui_top(ui)->ops->scope;
 
-	if (of == IN_HELP) {
+	(void)argument;
+	if (ui_top(ui)->ops == &ops) {
 		ui_pop(ui);
 		return;
 	}

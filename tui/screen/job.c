@@ -2,11 +2,16 @@
 
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
+
+#define NICENESS 3
 
 static void *run(void *context)
 {
 	struct job *job = context;
 
+	/* On Linux this lowers the one thread, which leaves a busy machine to the keys first. */
+	(void)!nice(NICENESS);
 	job->ok = job->work(job->context, &job->err);
 	job->returned = true;
 	return NULL;

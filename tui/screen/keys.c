@@ -2,84 +2,84 @@
 
 #include "tui/screen/terminal.h"
 
-#define IN_STEPS (IN_TIMELINE | IN_REPLAY)
+#define IN_JUMPS (IN_SESSIONS | IN_STEPS | IN_CHAIN)
+
+/* clang-format off */
+#define KEY(action, scopes, help, hint, ...) {ACTION_##action, scopes, {__VA_ARGS__}, help, hint, NULL, NULL},
+#define VIEW(name, scopes, key, help, hint) {ACTION_VIEW, scopes, {key}, help, hint, #name, open_##name##_view},
 
 const struct binding bindings[] = {
-	{ACTION_PLAY, IN_REPLAY, {' '}, "Play or pause", "play"},
-	{ACTION_RIGHT, IN_REPLAY, {'l', PRESS_RIGHT}, "One step forward", "step"},
-	{ACTION_LEFT, IN_REPLAY, {'h', PRESS_LEFT}, "One step back", "back"},
-	{ACTION_FASTER, IN_REPLAY, {'>'}, "Double the speed", "faster"},
-	{ACTION_SLOWER, IN_REPLAY, {'<'}, "Halve the speed", NULL},
-	{ACTION_OPEN, IN_SESSIONS, {PRESS_ENTER}, "Open the session's timeline", "open"},
-	{ACTION_OPEN, IN_STEPS, {PRESS_ENTER}, "Read the step on the whole screen", "read"},
-	{ACTION_OPEN, IN_CHAIN, {PRESS_ENTER}, "List the block's records", "records"},
-	{ACTION_OPEN, IN_RECORDS, {PRESS_ENTER}, "Go to the step in its session", "go to step"},
-	{ACTION_REPLAY, IN_SESSIONS | IN_TIMELINE, {'R'}, "Replay from here", "replay"},
-	{ACTION_SORT, IN_SESSIONS, {'s'}, "Sort by risk, time, size or name", "sort"},
-	{ACTION_CHECK, IN_CHAIN, {'V'}, "Verify again", "verify again"},
-	{ACTION_NEXT_ERROR,
-	 IN_SESSIONS | IN_STEPS | IN_CHAIN,
-	 {'e'},
-	 "Next error, denial or break",
-	 "error"},
-	{ACTION_PREVIOUS_ERROR, IN_SESSIONS | IN_STEPS | IN_CHAIN, {'E'}, "The one before", NULL},
-	{ACTION_PARTNER, IN_STEPS, {'p'}, "From a call to its result, and back", NULL},
-	{ACTION_FOLD, IN_TIMELINE, {'z'}, "Fold or unfold the sub-agent", "fold"},
-	{ACTION_FOLD_ALL, IN_TIMELINE, {'Z'}, "Fold or unfold them all", NULL},
-	{ACTION_BOOKKEEPING, IN_STEPS, {'b'}, "Show or hide bookkeeping steps", NULL},
-	{ACTION_RAW,
-	 IN_STEPS | IN_RECORDS | IN_BYTES,
-	 {'r'},
-	 "The stored record, with its proof",
-	 "raw"},
-	{ACTION_HEX, IN_STEPS | IN_RECORDS | IN_BYTES, {'x'}, "Its exact bytes in hex", "hex"},
-	{ACTION_FILTER,
-	 IN_SESSIONS | IN_STEPS,
-	 {'\\'},
-	 "Filter, as in --tool Bash --from 2h",
-	 "filter"},
-	{ACTION_FOLLOW, IN_SESSIONS | IN_TIMELINE, {'F'}, "Follow the log as it grows", NULL},
+	KEY(PLAY, IN_REPLAY, "Play or pause", "play", ' ')
+	KEY(RIGHT, IN_REPLAY, "One step forward", "step", 'l', PRESS_RIGHT)
+	KEY(LEFT, IN_REPLAY, "One step back", "back", 'h', PRESS_LEFT)
+	KEY(PANEL, IN_REPLAY, "Show the step, the model's context or the files", "view", 'v')
+	KEY(RUN_TO, IN_REPLAY, "Run until a tool, path, text, file, error or finding", "until", 'u')
+	KEY(RUN_FORWARD, IN_REPLAY, "Run forward to the next of those; at first, any call", NULL, ']')
+	KEY(RUN_BACK, IN_REPLAY, "Run back to the one before", NULL, '[')
+	KEY(FASTER, IN_REPLAY, "Double the speed", "faster", '>')
+	KEY(SLOWER, IN_REPLAY, "Halve the speed", NULL, '<')
+	KEY(OPEN, IN_SESSIONS, "Open the session's timeline", "open", PRESS_ENTER)
+	KEY(OPEN, IN_STEPS, "Read the step on the whole screen", "read", PRESS_ENTER)
+	KEY(OPEN, IN_CHAIN, "List the block's records", "records", PRESS_ENTER)
+	KEY(OPEN, IN_LEADS | IN_DIFF | IN_RECORDS, "Go to the step in its session", "go to step", PRESS_ENTER)
+	KEY(NEXT_ERROR, IN_DIFF, "Next difference", "difference", 'e')
+	KEY(PREVIOUS_ERROR, IN_DIFF, "The difference before", NULL, 'E')
+	KEY(PARTNER, IN_DIFF, "Choose the other side", "other side", 'p')
+	KEY(NEXT_FINDING, IN_STEPS, "Next step with a finding", "finding", 'a')
+	KEY(NEXT_FINDING, IN_SESSIONS, "Next session with a finding", NULL, 'a')
+	KEY(PREVIOUS_FINDING, IN_SESSIONS | IN_STEPS, "The finding before", NULL, 'A')
+	KEY(PARTNER, IN_FINDINGS, "Go to the earlier step that led to it", "cause", 'p')
+#include "tui/screen/views.def"
+	KEY(SORT, IN_SESSIONS, "Sort by risk, time, size or name", "sort", 's')
+	KEY(CHECK, IN_CHAIN, "Verify again", "verify again", 'V')
+	KEY(NEXT_ERROR, IN_JUMPS, "Next error, denial or break", "error", 'e')
+	KEY(PREVIOUS_ERROR, IN_JUMPS, "The error before", NULL, 'E')
+	KEY(PARTNER, IN_TIMELINE | IN_REPLAY, "From a call to its result, and back", NULL, 'p')
+	KEY(FOLD, IN_TIMELINE | IN_PATH, "Fold or unfold the sub-agent", "fold", 'z')
+	KEY(FOLD_ALL, IN_TIMELINE | IN_PATH, "Fold or unfold them all", NULL, 'Z')
+	KEY(BOOKKEEPING, IN_STEPS, "Show or hide bookkeeping steps", NULL, 'b')
+	KEY(FILTER, IN_SESSIONS | IN_STEPS | IN_LEADS, "Filter, as in --tool Bash --from 2h", "filter", '\\')
+	KEY(FOLLOW, IN_SESSIONS | IN_TIMELINE | IN_PATH | IN_FINDINGS, "Follow the log as it grows", "follow", 'F')
 
-	{ACTION_DOWN, IN_ALL, {'j', PRESS_DOWN}, "Down", NULL},
-	{ACTION_UP, IN_ALL, {'k', PRESS_UP}, "Up", NULL},
-	{ACTION_PAGE_DOWN, IN_ALL, {PRESS_PAGE_DOWN, ' '}, "Down a page", NULL},
-	{ACTION_PAGE_UP, IN_ALL, {PRESS_PAGE_UP, '-'}, "Up a page", NULL},
-	{ACTION_HALF_DOWN, IN_ALL, {PRESS_CTRL('D')}, "Down half a page", NULL},
-	{ACTION_HALF_UP, IN_ALL, {PRESS_CTRL('U')}, "Up half a page", NULL},
-	{ACTION_FIRST, IN_ALL, {'g', PRESS_HOME}, "To the start", NULL},
-	{ACTION_LAST, IN_ALL, {'G', PRESS_END}, "To the end", NULL},
-	{ACTION_FOCUS, IN_ALL, {PRESS_TAB}, "Move between the list and the detail", NULL},
-	{ACTION_LIST_DOWN, IN_ALL, {'J'}, "Down the list, even from the detail", NULL},
-	{ACTION_LIST_UP, IN_ALL, {'K'}, "Up the list, likewise", NULL},
-	{ACTION_ZOOM, IN_ALL, {'O'}, "Give the pane the whole screen, or share it again", NULL},
-	{ACTION_WRAP, IN_ALL, {'w'}, "Wrap long lines of the detail, or not", NULL},
-	{ACTION_RIGHT, IN_ALL, {'l', PRESS_RIGHT}, "Scroll unwrapped lines right", NULL},
-	{ACTION_LEFT, IN_ALL, {'h', PRESS_LEFT}, "And left", NULL},
-	{ACTION_FIND, IN_ALL, {'/'}, "Find in this view; a capital makes case count", "find"},
-	{ACTION_NEXT_HIT, IN_ALL, {'n'}, "Next hit", NULL},
-	{ACTION_PREVIOUS_HIT, IN_ALL, {'N'}, "The one before", NULL},
-	{ACTION_GO, IN_ALL, {':'}, "Go to a step, record, time, session or view", NULL},
-	{ACTION_CHAIN, IN_ALL, {'c'}, "The chain: verification, blocks and checkpoints", "chain"},
-	{ACTION_HELP, IN_ALL, {'?', PRESS_F1}, "Help", NULL},
-	{ACTION_BACK, IN_ALL, {'q'}, "Back; from the first view, quit", NULL},
-	{ACTION_CANCEL,
-	 IN_ALL,
-	 {PRESS_ESCAPE},
-	 "Stop what is running, clear the hits, or go back",
-	 NULL},
-	{ACTION_QUIT, IN_ALL, {'Q', PRESS_CTRL('C')}, "Quit", NULL},
-	{ACTION_SUSPEND, IN_ALL, {PRESS_CTRL('Z')}, "Suspend", NULL},
-	{ACTION_REDRAW, IN_ALL, {PRESS_CTRL('L')}, "Draw the screen again", NULL},
+	KEY(DOWN, IN_ALL, "Down", NULL, 'j', PRESS_DOWN)
+	KEY(UP, IN_ALL, "Up", NULL, 'k', PRESS_UP)
+	KEY(PAGE_DOWN, IN_ALL, "Down a page", NULL, PRESS_PAGE_DOWN, ' ')
+	KEY(PAGE_UP, IN_ALL, "Up a page", NULL, PRESS_PAGE_UP, '-')
+	KEY(HALF_DOWN, IN_ALL, "Down half a page", NULL, PRESS_CTRL('D'))
+	KEY(HALF_UP, IN_ALL, "Up half a page", NULL, PRESS_CTRL('U'))
+	KEY(FIRST, IN_ALL, "To the start", NULL, 'g', PRESS_HOME)
+	KEY(LAST, IN_ALL, "To the end", NULL, 'G', PRESS_END)
+	KEY(FOCUS, IN_ALL, "Move between the list and the detail", NULL, PRESS_TAB)
+	KEY(LIST_DOWN, IN_ALL, "Down the list, even from the detail", NULL, 'J')
+	KEY(LIST_UP, IN_ALL, "Up the list, even from the detail", NULL, 'K')
+	KEY(ZOOM, IN_ALL, "Give the pane the whole screen, or share it again", NULL, 'O')
+	KEY(WRAP, IN_ALL, "Wrap long lines of the detail, or not", NULL, 'w')
+	KEY(RIGHT, IN_ALL, "Scroll unwrapped lines right", NULL, 'l', PRESS_RIGHT)
+	KEY(LEFT, IN_ALL, "Scroll unwrapped lines left", NULL, 'h', PRESS_LEFT)
+	KEY(FIND, IN_ALL, "Find in this view; a capital makes case count", "find", '/')
+	KEY(NEXT_HIT, IN_ALL, "Next hit", NULL, 'n')
+	KEY(PREVIOUS_HIT, IN_ALL, "The hit before", NULL, 'N')
+	KEY(GO, IN_ALL, "Go to a step, record, time, session or view", "go to", ':')
+	KEY(REVEAL, IN_ALL, "Reveal secrets, or mask them again", NULL, 'm')
+	KEY(BACK, IN_ALL, "Back; from the first view, quit", NULL, 'q')
+	KEY(CANCEL, IN_ALL, "Stop what is running, clear the hits, or go back", NULL, PRESS_ESCAPE)
+	KEY(QUIT, IN_ALL, "Quit", NULL, 'Q', PRESS_CTRL('C'))
+	KEY(SUSPEND, IN_ALL, "Suspend", NULL, PRESS_CTRL('Z'))
+	KEY(REDRAW, IN_ALL, "Draw the screen again", NULL, PRESS_CTRL('L'))
 	{0},
 };
+/* clang-format on */
 
-enum action keys_action(int key, enum scope scope)
+const struct binding *keys_find(int key, enum scope scope)
 {
-	for (const struct binding *binding = bindings; binding->action; binding++)
+	const struct binding *binding = bindings;
+
+	key = key == PRESS_F1 ? '?' : key;
+	for (; binding->action; binding++)
 		for (size_t i = 0; i < COUNT_OF(binding->keys); i++)
 			if (binding->keys[i] == key && (binding->scopes & scope))
-				return binding->action;
-	return ACTION_NONE;
+				return binding;
+	return binding;
 }
 
 static void name_key(int key, struct buf *out)
@@ -91,7 +91,7 @@ static void name_key(int key, struct buf *out)
 		[PRESS_LEFT] = "Left",	  [PRESS_RIGHT] = "Right",
 		[PRESS_PAGE_UP] = "PgUp", [PRESS_PAGE_DOWN] = "PgDn",
 		[PRESS_HOME] = "Home",	  [PRESS_END] = "End",
-		[PRESS_F1] = "F1",
+		
 	};
 
 	if (names[key])
@@ -112,15 +112,20 @@ void keys_name(const struct binding *binding, size_t most, struct buf *out)
 
 void keys_name_scopes(unsigned scopes, struct buf *out)
 {
-	static const char *const names[] = {"sessions", "timeline", "replay", "chain",
-					    "records",	"raw, hex", "help"};
+	static const char *const names[] = {
+		"sessions", "timeline", "replay", "path", "diff", "findings", "search, origin", "chain", "records", "raw, hex", "help"};
 	size_t start = out->len;
+	size_t count = 0;
 
-	if (scopes == IN_ALL)
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		count += scopes >> i & 1;
+	bool most = count + 3 >= COUNT_OF(names);
+
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if ((scopes >> i & 1) != most)
+			buf_printf(out, "%s%s", out->len > start ? ", " : (most ? "all but " : ""), names[i]);
+	if (out->len == start)
 		buf_add_str(out, "all");
-	for (size_t i = 0; scopes != IN_ALL && i < COUNT_OF(names); i++)
-		if (scopes >> i & 1)
-			buf_printf(out, "%s%s", out->len > start ? ", " : "", names[i]);
 }
 
 void keys_manual(struct buf *out)

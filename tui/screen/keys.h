@@ -23,7 +23,8 @@ enum action {
 	ACTION_QUIT,
 	ACTION_SUSPEND,
 	ACTION_REDRAW,
-	ACTION_HELP,
+	ACTION_VIEW, /* the binding says which */
+	ACTION_REVEAL,
 	ACTION_FOCUS,
 	ACTION_ZOOM,
 	ACTION_WRAP,
@@ -32,14 +33,12 @@ enum action {
 	ACTION_PREVIOUS_HIT,
 	ACTION_NEXT_ERROR,
 	ACTION_PREVIOUS_ERROR,
+	ACTION_NEXT_FINDING,
+	ACTION_PREVIOUS_FINDING,
 	ACTION_FILTER,
 	ACTION_GO,
 	ACTION_FOLLOW,
-	ACTION_CHAIN,
 	ACTION_CHECK,
-	ACTION_RAW,
-	ACTION_HEX,
-	ACTION_REPLAY,
 	ACTION_SORT,
 	ACTION_PARTNER,
 	ACTION_FOLD,
@@ -48,6 +47,10 @@ enum action {
 	ACTION_PLAY,
 	ACTION_SLOWER,
 	ACTION_FASTER,
+	ACTION_PANEL,
+	ACTION_RUN_TO,
+	ACTION_RUN_FORWARD,
+	ACTION_RUN_BACK,
 };
 
 /* Where a key works: a bit for each kind of view. */
@@ -55,12 +58,30 @@ enum scope {
 	IN_SESSIONS = 1 << 0,
 	IN_TIMELINE = 1 << 1,
 	IN_REPLAY = 1 << 2,
-	IN_CHAIN = 1 << 3,
-	IN_RECORDS = 1 << 4,
-	IN_BYTES = 1 << 5,
-	IN_HELP = 1 << 6,
-	IN_ALL = (1 << 7) - 1,
+	IN_PATH = 1 << 3,
+	IN_DIFF = 1 << 4,
+	IN_FINDINGS = 1 << 5,
+	IN_SIGHTINGS = 1 << 6, /* search and origin */
+	IN_CHAIN = 1 << 7,
+	IN_RECORDS = 1 << 8,
+	IN_BYTES = 1 << 9,
+	IN_PAGE = 1 << 10, /* any view without keys of its own */
+	IN_ALL = (1 << 11) - 1,
+
+	IN_STEPS = IN_TIMELINE | IN_REPLAY | IN_PATH,
+	IN_LEADS = IN_FINDINGS | IN_SIGHTINGS,
+	IN_PLACES = IN_SESSIONS | IN_STEPS | IN_LEADS | IN_DIFF,
+	IN_STORED = IN_STEPS | IN_LEADS | IN_DIFF | IN_RECORDS | IN_BYTES,
 };
+
+struct ui;
+
+/* `argument` is what followed the view's name at the `:` prompt. */
+typedef void open_view_fn(struct ui *ui, struct slice argument);
+
+#define VIEW(name, ...) open_view_fn open_##name##_view;
+#include "tui/screen/views.def"
+#undef VIEW
 
 struct binding {
 	enum action action;
@@ -68,12 +89,15 @@ struct binding {
 	int keys[3];
 	const char *help;
 	const char *hint; /* a word for the hint line, if it earns a place there */
+	const char *view;
+	open_view_fn *open;
 };
 
 /* ACTION_NONE ends it. The first row that fits a key wins. */
 extern const struct binding bindings[];
 
-enum action keys_action(int key, enum scope scope);
+/* Gives the table's last row, of ACTION_NONE, for a key that does nothing there. */
+const struct binding *keys_find(int key, enum scope scope);
 /* Append the names of at most `most` of its keys: "j, Down". */
 void keys_name(const struct binding *binding, size_t most, struct buf *out);
 /* Append the names of the views that it works in, or "all". */

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #define GUTTER_CELLS 2
+#define HANG_CELLS 2
+#define NAME_BYTES_MAX 48
 #define ROWS_ABOVE_HIT 2
 
 static void forget_rows(struct pane *pane)
@@ -53,9 +55,12 @@ void pane_toggle_wrap(struct pane *pane)
 	wrap_again(pane);
 }
 
-static size_t margin_of(const struct pane *pane, const struct line *line)
+/* Where a fact or a heading goes on in further rows, those hang below its first. */
+static size_t margin_of(const struct pane *pane, const struct line *line, bool continued)
 {
 	size_t gutter = line->style == LINE_HEADING ? 0 : GUTTER_CELLS;
+
+	gutter += continued && line->style <= LINE_FACT ? HANG_CELLS : 0;
 
 	return gutter + MIN(line->indent, pane->width / 2);
 }
@@ -65,7 +70,7 @@ bool pane_has_row(struct pane *pane, size_t row)
 	while (pane->rows.len <= row && pane->next_line < pane->page.lines.len) {
 		const struct line *line = &pane->page.lines.items[pane->next_line];
 		struct slice rest = slice_from(line->text, pane->next_offset);
-		size_t margin = margin_of(pane, line);
+		size_t margin = margin_of(pane, line, pane->next_offset > 0);
 		struct slice text = pane->unwrapped || pane->width <= margin
 					    ? rest
 					    : text_wrap(&rest, pane->width - margin);
@@ -154,18 +159,21 @@ static void draw_row(const struct pane *pane, const struct pane_row *row, struct
 	};
 	const struct line *line = &pane->page.lines.items[row->line];
 	struct slice text = skip_cells(row->text, pane->left);
-	struct pen margin = pen_take(&pen, margin_of(pane, line));
-	size_t colon = slice_find(slice_head(text, 24), SLICE(": "));
+	struct pen margin = pen_take(&pen, margin_of(pane, line, offset_of(pane, row) > 0));
+	size_t colon = line->style == LINE_FACT
+			       ? slice_find(slice_head(line->text, NAME_BYTES_MAX), SLICE(": "))
+			       : SLICE_NOT_FOUND;
+	enum style style = line->tone ? tone_style(line->tone) : styles[line->style];
 
 	if (line->style != LINE_HEADING && line->style != LINE_ASIDE)
 		pen_repeat(&margin, STYLE_QUIET, line->style == LINE_FACT ? ":" : sign("│", "|"),
 			   1);
 	pen.around = line->text;
-	if (line->style == LINE_FACT && text.ptr == line->text.ptr && colon != SLICE_NOT_FOUND) {
-		pen_text(&pen, STYLE_QUIET, slice_head(text, colon + 1));
+	if (colon != SLICE_NOT_FOUND && text.ptr == line->text.ptr) {
+		pen_text(&pen, line->tone ? style : STYLE_QUIET, slice_head(text, colon + 1));
 		text = slice_from(text, colon + 1);
 	}
-	pen_text(&pen, line->tone ? tone_style(line->tone) : styles[line->style], text);
+	pen_text(&pen, colon == SLICE_NOT_FOUND ? style : STYLE_PLAIN, text);
 }
 
 void pane_draw(struct pane *pane, struct pen corner)

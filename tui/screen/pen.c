@@ -22,17 +22,15 @@ size_t needle_find(struct slice text, struct slice needle)
 	for (size_t i = 0; i < needle.len; i++)
 		if (is_capital(needle.ptr[i]))
 			return slice_find(text, needle);
-	for (size_t at = 0; needle.len && at + needle.len <= text.len; at++) {
-		size_t same = 0;
+	return needle.len ? slice_find_folded(text, needle) : SLICE_NOT_FOUND;
+}
 
-		while (same < needle.len &&
-		       (text.ptr[at + same] | (is_capital(text.ptr[at + same]) ? 0x20 : 0)) ==
-			       needle.ptr[same])
-			same++;
-		if (same == needle.len)
-			return at;
-	}
-	return SLICE_NOT_FOUND;
+bool needle_in_any(const struct slice *texts, size_t count, struct slice needle)
+{
+	for (size_t i = 0; i < count; i++)
+		if (needle_find(texts[i], needle) != SLICE_NOT_FOUND)
+			return true;
+	return false;
 }
 
 /* Whether a hit covers the byte at `at`, which lies in `whole`. */

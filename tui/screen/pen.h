@@ -40,3 +40,4 @@ void pen_progress(struct pen *pen, enum style style, uint64_t done, uint64_t tot
 enum style tone_style(enum step_tone tone);
 /* Where `needle` first is, or SLICE_NOT_FOUND. Case counts only if the needle has a capital. */
 size_t needle_find(struct slice text, struct slice needle);
+bool needle_in_any(const struct slice *texts, size_t count, struct slice needle);

@@ -2,9 +2,14 @@
 #include <stdlib.h>
 
 #include "tui/screen/views.h"
+#include "schema/codec/secrets.h"
+
+/* More than any row shows. */
+#define ROW_BYTES 2048
 
 struct records {
 	struct view view;
+	struct log *log;
 	LIST(struct record) list;
 	enum block_proof proof;
 	struct arena arena;
@@ -33,9 +38,9 @@ static struct shown_record selected(struct view *view)
 	struct records *records = records_of(view);
 	const struct record *record = &records->list.items[view->cursor];
 
-	if (records->proof == PROOF_IN_HEAD && record->seq < view->ui->catalog->anchored)
-		return (struct shown_record){record, STEP_ANCHORED};
-	return (struct shown_record){record,
+	if (records->proof == PROOF_IN_HEAD && record->seq < records->log->catalog->anchored)
+		return (struct shown_record){records->log, record, STEP_ANCHORED};
+	return (struct shown_record){records->log, record,
 				     records->proof == PROOF_FAILED ? STEP_FAILED : STEP_SIGNED};
 }
 
@@ -50,7 +55,11 @@ static void draw_row(struct view *view, size_t row, struct pen *pen)
 {
 	const struct record *record = &records_of(view)->list.items[row];
 	bool failed = records_of(view)->proof == PROOF_FAILED;
+	struct slice start = slice_head(record->payload, ROW_BYTES);
+	struct buf masked = {0};
 
+	if (!view->ui->reveal && secrets_mask_json(&masked, start))
+		start = buf_slice(&masked);
 	pen_printf(pen, STYLE_QUIET, "%7" PRIu64 " ", record->seq);
 	pen_column(pen, record->kind == RECORD_EVENT ? STYLE_PLAIN : STYLE_MODEL,
 		   slice_str(record_kind_name(record->kind)), 9);
@@ -60,12 +69,13 @@ static void draw_row(struct view *view, size_t row, struct pen *pen)
 	if (record->erased)
 		pen_str(pen, STYLE_WARNING, "(erased)");
 	else
-		pen_text(pen, STYLE_PLAIN, record->payload);
+		pen_text(pen, STYLE_PLAIN, start);
+	buf_free(&masked);
 }
 
 static void detail(struct view *view, struct page *page)
 {
-	page_record(page, selected(view));
+	page_record(page, view->ui, selected(view));
 }
 
 static void draw_status(struct view *view, struct pen *pen)
@@ -80,7 +90,7 @@ static bool act(struct view *view, enum action action)
 	if (action != ACTION_OPEN)
 		return false;
 	if (record->session)
-		timeline_open_record(view->ui, record->session, record->seq);
+		timeline_open_record(view->ui, (struct place){records_of(view)->log, record->session, 0}, record->seq);
 	else
 		view->in_detail = view->zoomed = true;
 	return true;
@@ -133,15 +143,16 @@ static bool copy_block(struct records *records, struct store *store, uint64_t se
 	return records->list.len || err_set(err, ERR_DAMAGED, "the block holds no record");
 }
 
-void records_open(struct ui *ui, uint64_t seq)
+void records_open(struct ui *ui, struct log *log, uint64_t seq)
 {
 	struct records *records = view_new(ui, &ops, sizeof(*records));
 	struct err err;
-	bool ok = catalog_begin(ui->catalog, &err);
+	bool ok = catalog_begin(log->catalog, &err);
 
+	records->log = log;
 	if (ok) {
-		ok = copy_block(records, ui->catalog->store, seq, &err);
-		catalog_end(ui->catalog);
+		ok = copy_block(records, log->catalog->store, seq, &err);
+		catalog_end(log->catalog);
 	}
 	if (ok) {
 		ui_push(ui, &records->view);

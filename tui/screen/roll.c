@@ -2,13 +2,12 @@
 
 #include <stdlib.h>
 
-#include "replay/render/step.h"
+/* A screen's worth, so that the first one is full however slow the machine. */
+#define ROWS_AT_LEAST 64
 
-#define PREVIEW_RECORDS_MAX 25000
-
-void roll_refresh(struct roll *roll, const struct catalog *catalog)
+void roll_refresh(struct roll *roll)
 {
-	roll->generation = catalog->generation;
+	roll->generation = roll->log->catalog->generation;
 	roll->before = INT64_MAX;
 }
 
@@ -44,21 +43,24 @@ static void take_row(struct roll *roll, const struct filter *filter, const struc
 	uint64_t *place = map_put(&roll->places, map_key(&row->id));
 
 	if (!*place) {
-		LIST_PUSH(&roll->entries)->allowed = !filter_is_set(filter);
+		LIST_PUSH(&roll->entries)->allowed = filter && !filter_is_set(filter);
 		*place = roll->entries.len;
 	}
 	struct roll_entry *entry = &roll->entries.items[*place - 1];
 
-	if (entry->row.id && entry->row.records == row->records)
+	if (entry->row.id && session_was_erased(&entry->row, row))
+		survey_doubt(&roll->log->survey, row->id);
+	else if (entry->row.id && entry->row.records == row->records)
 		return;
 	keep_row(roll, entry, *row);
-	entry->judged = entry->previewed = false;
+	entry->judged = false;
 	roll->judged = MIN(roll->judged, *place - 1);
 }
 
-static bool judge(struct roll *roll, struct catalog *catalog, const struct filter *filter,
+static bool judge(struct roll *roll, const struct filter *filter,
 		  struct roll_entry *entry, struct arena *scratch, struct err *err)
 {
+	struct catalog *catalog = roll->log->catalog;
 	struct session_row row;
 
 	if (entry->judged)
@@ -70,12 +72,12 @@ static bool judge(struct roll *roll, struct catalog *catalog, const struct filte
 		if (row.id)
 			keep_row(roll, entry, row);
 	}
-	return filter_allows_session(filter, catalog, &entry->row, &entry->allowed, err);
+	return !filter || filter_allows_session(filter, catalog, &entry->row, &entry->allowed, err);
 }
 
-bool roll_work(struct roll *roll, struct catalog *catalog, const struct filter *filter,
-	       int64_t deadline, struct err *err)
+bool roll_work(struct roll *roll, const struct filter *filter, int64_t deadline, struct err *err)
 {
+	struct catalog *catalog = roll->log->catalog;
 	struct arena scratch = {0};
 	struct session_row row;
 	bool ok = catalog_begin(catalog, err);
@@ -85,10 +87,12 @@ bool roll_work(struct roll *roll, struct catalog *catalog, const struct filter *
 		roll->judged = roll->entries.len;
 		return false;
 	}
-	while (ok && roll_is_busy(roll) && time_monotonic() < deadline) {
+	for (size_t done = 0; ok && roll_is_busy(roll); done++) {
+		if (done >= (roll->before ? ROWS_AT_LEAST : 1) && time_monotonic() >= deadline)
+			break;
 		arena_reset(&scratch);
 		if (!roll->before) {
-			ok = judge(roll, catalog, filter, &roll->entries.items[roll->judged++],
+			ok = judge(roll, filter, &roll->entries.items[roll->judged++],
 				   &scratch, err);
 			continue;
 		}
@@ -100,48 +104,6 @@ bool roll_work(struct roll *roll, struct catalog *catalog, const struct filter *
 	catalog_end(catalog);
 	arena_free(&scratch);
 	return ok;
-}
-
-static struct slice keep_summary(struct roll *roll, struct slice kept, const struct step *step)
-{
-	struct buf text = {0};
-
-	if (step)
-		step_summary(step, &text);
-	kept = keep(roll, kept, buf_slice(&text));
-	buf_free(&text);
-	return kept;
-}
-
-void roll_preview(struct roll *roll, struct catalog *catalog, struct roll_entry *entry)
-{
-	struct timeline timeline = {0};
-	const struct step *prompt = NULL;
-	const struct step *answer = NULL;
-	struct err ignored;
-
-	entry->previewed = true;
-	if (entry->row.records > PREVIEW_RECORDS_MAX ||
-	    !timeline_load(&timeline, catalog, entry->row.id, &ignored)) {
-		timeline_free(&timeline);
-		return;
-	}
-	for (size_t i = 0; i < timeline.steps.len; i++) {
-		const struct step *step = &timeline.steps.items[i];
-
-		if (step->event.kind != EVENT_MESSAGE || (step->event.flags & EVENT_ROUTINE))
-			continue;
-		/* Harnesses wrap what they add to the user's turn in tags. */
-		if (json_is(step->event.role, "user") &&
-		    (!prompt || slice_starts(json_raw(prompt->event.text), SLICE("\"<"))))
-			prompt = step;
-		if (json_is(step->event.role, "assistant"))
-			answer = step;
-	}
-	entry->prompt = keep_summary(roll, entry->prompt, prompt);
-	entry->answer = keep_summary(roll, entry->answer, answer);
-	entry->failed = timeline.failed > 0;
-	timeline_free(&timeline);
 }
 
 void roll_free(struct roll *roll)

@@ -1,19 +1,17 @@
-/* The sessions of a log, read a slice of time at a go, so that the first screen needs few of them.
- */
+/* The sessions of a log, read a slice of time at a go, so that the first screen needs few. */
 #pragma once
 
 #include "replay/session/filter.h"
+#include "tui/screen/log.h"
 
 struct roll_entry {
 	struct session_row row;
 	bool judged, allowed; /* by the filter */
-	bool previewed, failed;
-	struct slice prompt,
-		answer; /* the start of the first user message, and of the last reply */
 };
 
-/* Start one as {0}, then call roll_refresh. */
+/* Start one as {.log = ...}, then call roll_refresh. */
 struct roll {
+	struct log *log;
 	LIST(struct roll_entry) entries;
 	uint64_t generation; /* of the log when the last pass began */
 
@@ -23,14 +21,14 @@ struct roll {
 	struct arena arena;
 };
 
-/* Begin a pass, which adds new sessions and renews those that grew. */
-void roll_refresh(struct roll *roll, const struct catalog *catalog);
+/* Begin a pass, which adds new sessions and renews those that changed. */
+void roll_refresh(struct roll *roll);
 /* The filter is now another. */
 void roll_rejudge(struct roll *roll);
 bool roll_is_busy(const struct roll *roll);
-/* Work until about `deadline` on the monotonic clock. After a failure the pass is over. */
-MUST_USE bool roll_work(struct roll *roll, struct catalog *catalog, const struct filter *filter,
-			int64_t deadline, struct err *err);
-/* Read the session for its prompt and answer, unless it is too large to be worth a wait. */
-void roll_preview(struct roll *roll, struct catalog *catalog, struct roll_entry *entry);
+/*
+ * Work until about `deadline` on the monotonic clock, and in any case a little. A NULL filter lets
+ * nothing pass. After a failure the pass is over.
+ */
+MUST_USE bool roll_work(struct roll *roll, const struct filter *filter, int64_t deadline, struct err *err);
 void roll_free(struct roll *roll);

@@ -1,10 +1,8 @@
-/* A session as a row and as a page, and the activity of all of them over time. */
-#include <stdlib.h>
-
+/* A session as a row and as a page. */
 #include "schema/adapters/adapter.h"
 #include "tui/screen/sessions.h"
 
-#define HISTOGRAM_HEIGHT_MIN 16
+#define FINDINGS_SHOWN 5
 #define RISK_CELLS 11
 #define TIME_WIDTH_MIN 60
 #define CALLS_WIDTH_MIN 100
@@ -19,12 +17,19 @@ void sessions_add_name(const struct sessions *sessions, const struct session_row
 	buf_add(out, short_name(session_name(row)));
 }
 
-static void draw_risk(const struct roll_entry *entry, struct pen pen)
+static void draw_risk(const struct listed *listed, struct pen pen)
 {
-	const struct tally *tally = &entry->row.tally;
+	const struct session_row *row = listed_row(listed);
+	const struct surveyed *surveyed = listed_survey(listed);
+	enum severity worst = surveyed ? surveyed->findings.worst : SEVERITY_NONE;
+	const struct tally *tally = &row->tally;
 
-	if (entry->failed)
+	if (surveyed && surveyed->failed)
 		pen_str(&pen, STYLE_ALARM, "FAILED");
+	else if (surveyed && worst > SEVERITY_LOW)
+		pen_printf(&pen, severity_style(worst), "%s %s",
+			   text_rounded(surveyed->findings.counts[worst]).text,
+			   severity_word(worst));
 	else if (tally->denials)
 		pen_printf(&pen, STYLE_WARNING, "%s denied", text_rounded(tally->denials).text);
 	else if (tally->errors)
@@ -32,19 +37,31 @@ static void draw_risk(const struct roll_entry *entry, struct pen pen)
 			   plural(tally->errors));
 	else if (tally->unparsed)
 		pen_printf(&pen, STYLE_WARNING, "%s unparsed", text_rounded(tally->unparsed).text);
+	else if (surveyed && worst)
+		pen_printf(&pen, STYLE_QUIET, "%s low",
+			   text_rounded(surveyed->findings.counts[worst]).text);
 	else if (tally->erased)
 		pen_str(&pen, STYLE_QUIET, "erased");
-	else if (entry->row.counted && !tally->ended)
+	else if (row->counted && !tally->ended)
 		pen_str(&pen, STYLE_QUIET, "no end");
 }
 
 /* The heading and the rows go through here, so that they cannot part. `entry` is NULL for that. */
-static void draw_columns(struct sessions *sessions, const struct roll_entry *entry, struct pen *pen)
+static void draw_columns(struct sessions *sessions, const struct listed *entry, struct pen *pen)
 {
 	size_t width = pen_room(pen);
 	enum style style = entry ? STYLE_PLAIN : STYLE_QUIET;
-	const struct session_row *row = entry ? &entry->row : &(struct session_row){0};
+	const struct session_row *row = entry ? listed_row(entry) : &(struct session_row){0};
+	const struct surveyed *surveyed =
+		entry ? listed_survey(entry) : &(struct surveyed){.prompt = SLICE("PROMPT")};
+	struct place marked = sessions->view.ui->compared;
 	struct buf name = {0};
+
+	if (sessions->log_cells) {
+		pen_column(pen, STYLE_QUIET, entry ? log_name(entry->roll->log) : SLICE("LOG"),
+			   MIN(sessions->log_cells, width / 6));
+		pen_take(pen, 2);
+	}
 
 	sessions_add_name(sessions, row, &name);
 	pen_column(pen, entry ? STYLE_STRONG : style, entry ? buf_slice(&name) : SLICE("SESSION"),
@@ -72,93 +89,17 @@ static void draw_columns(struct sessions *sessions, const struct roll_entry *ent
 					   .text
 				 : "TOKENS");
 	pen_take(pen, width >= TIME_WIDTH_MIN ? 2 : 0);
-	pen_text(pen, style, entry ? entry->prompt : SLICE("PROMPT"));
+	if (entry && marked.log == entry->roll->log && marked.session == row->id)
+		pen_str(pen, STYLE_KEY, "[marked] ");
+	if (surveyed && surveyed->notes)
+		pen_str(pen, STYLE_USER, "[note] ");
+	if (surveyed)
+		pen_text(pen, style, surveyed->prompt);
 }
 
 void sessions_draw_row(struct view *view, size_t row, struct pen *pen)
 {
 	draw_columns((struct sessions *)view, sessions_at(view, row), pen);
-}
-
-static size_t bucket_of(int64_t time, int64_t first, int64_t last, size_t buckets)
-{
-	size_t bucket =
-		(size_t)((double)(time - first) / ((double)(last - first) + 1) * (double)buckets);
-
-	return MIN(bucket, buckets - 1);
-}
-
-static int64_t session_end(const struct session_row *row)
-{
-	return MAX(session_start(row), row->tally.start != TIME_NONE ? row->tally.end : row->last);
-}
-
-/* Each session's steps are spread evenly over its time. The selected one's time stands out. */
-static void draw_bars(struct view *view, int64_t first, int64_t last, struct pen *pen)
-{
-	static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-	static const char *const letters[] = {"_", ".", ":", "-", "=", "+", "*", "#"};
-	const struct session_row *selected = &sessions_at(view, view->cursor)->row;
-	size_t buckets = pen_room(pen);
-	double *steps = mem_zeroed(buckets, sizeof(*steps));
-	double most = 0;
-
-	for (size_t i = 0; i < view->rows; i++) {
-		const struct session_row *row = &sessions_at(view, i)->row;
-		size_t from = bucket_of(session_start(row), first, last, buckets);
-		size_t to = bucket_of(session_end(row), first, last, buckets);
-
-		for (size_t at = from; at <= to; at++) {
-			steps[at] += (double)MAX(row->tally.steps, 1) / (double)(to - from + 1);
-			most = MAX(most, steps[at]);
-		}
-	}
-	for (size_t at = 0; at < buckets; at++) {
-		bool within = at >= bucket_of(session_start(selected), first, last, buckets) &&
-			      at <= bucket_of(session_end(selected), first, last, buckets);
-		size_t level = steps[at] > 0 ? (size_t)(steps[at] / most * 7) : 0;
-
-		if (steps[at] > 0)
-			pen_repeat(pen, within ? STYLE_WARNING : STYLE_MODEL,
-				   sign(blocks[level], letters[level]), 1);
-		else
-			pen_repeat(pen, STYLE_QUIET, sign("·", " "), 1);
-	}
-	free(steps);
-}
-
-static void draw_activity(struct view *view, struct pen *pen)
-{
-	int64_t first = INT64_MAX;
-	int64_t last = 0;
-
-	for (size_t i = 0; i < view->rows; i++) {
-		const struct session_row *row = &sessions_at(view, i)->row;
-
-		first = MIN(first, session_start(row));
-		last = MAX(last, session_end(row));
-	}
-	bool days = last - first > 7 * TIME_DAY;
-
-	pen_printf(pen, STYLE_QUIET, "%s ",
-		   time_local(first, days ? "%Y-%m-%d" : "%Y-%m-%d %H:%M").text);
-	pen_right(pen, STYLE_QUIET, " %s ",
-		  time_local(last, days ? "%Y-%m-%d %Z" : "%b %d %H:%M %Z").text);
-	if (pen_room(pen))
-		draw_bars(view, first, last, pen);
-}
-
-size_t sessions_head_lines(struct view *view, size_t height)
-{
-	if (!view->rows)
-		return 0;
-	return height >= HISTOGRAM_HEIGHT_MIN && terminal_width() >= TIME_WIDTH_MIN;
-}
-
-void sessions_draw_head(struct view *view, size_t line, struct pen *pen)
-{
-	(void)line;
-	draw_activity(view, pen);
 }
 
 void sessions_draw_labels(struct view *view, struct pen *pen)
@@ -197,13 +138,35 @@ static void add_excerpt(struct page *page, const char *heading, enum step_tone t
 		return;
 	page_add(page, LINE_HEADING, 0, slice_str(heading));
 	page_tone(page, tone);
-	page_add(page, LINE_TEXT, 0, text);
+	page_add(page, LINE_TEXT, 0, arena_copy(&page->arena, text));
+}
+
+static void add_findings(struct page *page, const struct findings *findings)
+{
+	size_t shown = 0;
+
+	for (enum severity severity = SEVERITY_HIGH; severity; severity--) {
+		for (size_t i = 0; i < findings->list.len; i++) {
+			const struct finding *finding = &findings->list.items[i];
+
+			if (finding->severity == severity && shown++ < FINDINGS_SHOWN)
+				page_finding(page, finding,
+					     (const char *)arena_printf(
+						     &page->arena, " at step %zu", finding->step)
+						     .ptr,
+					     false);
+		}
+	}
+	if (shown > FINDINGS_SHOWN)
+		page_printf(page, LINE_ASIDE, "(and %zu more; f lists them)",
+			    shown - FINDINGS_SHOWN);
 }
 
 void sessions_detail(struct view *view, struct page *page)
 {
-	const struct roll_entry *entry = sessions_at(view, view->cursor);
-	const struct session_row *row = &entry->row;
+	const struct listed *listed = sessions_at(view, view->cursor);
+	const struct surveyed *entry = listed_survey(listed);
+	const struct session_row *row = listed_row(listed);
 	struct buf name = {0};
 
 	buf_add_str(&name, "session: ");
@@ -219,11 +182,16 @@ void sessions_detail(struct view *view, struct page *page)
 		    row->tally.ended || !row->counted ? "" : "; no end is recorded");
 	if (row->counted)
 		add_counts(page, &row->tally);
+	if (view->ui->log_count > 1)
+		page_printf(page, LINE_FACT, "log: %s", listed->roll->log->path);
+	if (!entry)
+		return;
 	if (entry->failed) {
 		page_printf(page, LINE_HEADING,
 			    "FAILED: some of its steps are not what was signed");
 		page_tone(page, TONE_FAILURE);
 	}
+	add_findings(page, &entry->findings);
 	add_excerpt(page, "first prompt", TONE_USER, entry->prompt);
 	add_excerpt(page, "last reply", TONE_MODEL, entry->answer);
 }

@@ -4,6 +4,9 @@
 
 #define NAME_CELLS_MAX 40
 #define NAMES_MEASURED 500
+/* While sessions are coming in, at most one part in this many goes to putting them in order. */
+#define ARRANGING_SHARE 10
+#define ARRANGING_REST (100 * TIME_MS)
 
 static struct sessions *sessions_of(struct view *view)
 {
@@ -18,55 +21,52 @@ static void title(struct view *view, struct buf *out)
 
 static void close_sessions(struct view *view)
 {
-	roll_free(&sessions_of(view)->roll);
+	for (size_t i = 0; i < view->ui->log_count; i++)
+		roll_free(&sessions_of(view)->rolls[i]);
+	free(sessions_of(view)->rolls);
 	free(sessions_of(view)->rows.items);
 }
 
-static int larger_first(uint64_t a, uint64_t b)
+/* Each count outranks all that follow it, up to a cap. */
+static void weigh(struct listed *listed)
 {
-	return (a < b) - (a > b);
-}
+	static const struct surveyed unread;
+	const struct surveyed *found = listed_survey(listed);
+	const struct surveyed *surveyed = found ? found : &unread;
+	const struct tally *tally = &listed_row(listed)->tally;
+	const uint64_t *findings = surveyed->findings.counts;
+	const uint64_t counts[] = {surveyed->failed, findings[SEVERITY_HIGH], findings[SEVERITY_MEDIUM], tally->denials,
+				   tally->errors + tally->unparsed, findings[SEVERITY_LOW], !tally->ended};
 
-static int by_risk(const struct roll_entry *a, const struct roll_entry *b)
-{
-	const struct tally *left = &a->row.tally;
-	const struct tally *right = &b->row.tally;
-	const uint64_t ranks[][2] = {
-		{left->denials, right->denials},
-		{left->errors + left->unparsed, right->errors + right->unparsed},
-		{!left->ended, !right->ended},
-	};
-
-	for (size_t i = 0; i < COUNT_OF(ranks); i++)
-		if (ranks[i][0] != ranks[i][1])
-			return larger_first(ranks[i][0], ranks[i][1]);
-	return 0;
+	listed->worst = surveyed->findings.worst;
+	for (size_t i = 0; i < COUNT_OF(counts); i++)
+		listed->risk = listed->risk << 9 | MIN(counts[i], 511);
 }
 
 static int by_name(struct slice a, struct slice b)
 {
 	int order = a.len && b.len ? memcmp(a.ptr, b.ptr, MIN(a.len, b.len)) : 0;
 
-	return order ? order : larger_first(b.len, a.len);
+	return order ? order : (a.len > b.len) - (a.len < b.len);
 }
 
 static int compare(const void *left, const void *right, void *context)
 {
-	const struct sessions *sessions = context;
-	const struct roll_entry *a = &sessions->roll.entries.items[*(const size_t *)left];
-	const struct roll_entry *b = &sessions->roll.entries.items[*(const size_t *)right];
-	int order = 0;
+	enum session_order by = ((const struct sessions *)context)->order;
+	const struct listed *a = left;
+	const struct listed *b = right;
+	const struct session_row *a_row = listed_row(a);
+	const struct session_row *b_row = listed_row(b);
+	const uint64_t ranks[][2] = {
+		{by == ORDER_RISK ? b->risk : 0, by == ORDER_RISK ? a->risk : 0},
+		{by == ORDER_SIZE ? b_row->tally.steps : 0, by == ORDER_SIZE ? a_row->tally.steps : 0},
+		{(uint64_t)session_start(b_row), (uint64_t)session_start(a_row)},
+		{b_row->id, a_row->id},
+		{a->roll->log->number, b->roll->log->number},
+	};
+	int order = by == ORDER_NAME ? by_name(session_name(a_row), session_name(b_row)) : 0;
 
-	if (sessions->order == ORDER_RISK)
-		order = by_risk(a, b);
-	else if (sessions->order == ORDER_SIZE)
-		order = larger_first(a->row.tally.steps, b->row.tally.steps);
-	else if (sessions->order == ORDER_NAME)
-		order = by_name(session_name(&a->row), session_name(&b->row));
-	if (!order)
-		order = larger_first((uint64_t)session_start(&a->row),
-				     (uint64_t)session_start(&b->row));
-	return order ? order : larger_first(a->row.id, b->row.id);
+	return order ? order : compare_ranks(ranks, COUNT_OF(ranks));
 }
 
 static void measure_names(struct sessions *sessions)
@@ -76,7 +76,7 @@ static void measure_names(struct sessions *sessions)
 	sessions->name_cells = strlen("SESSION");
 	for (size_t row = 0; row < MIN(sessions->rows.len, NAMES_MEASURED); row++) {
 		name.len = 0;
-		sessions_add_name(sessions, &sessions_at(&sessions->view, row)->row, &name);
+		sessions_add_name(sessions, listed_row(&sessions->rows.items[row]), &name);
 		size_t cells = text_cells(buf_slice(&name), NAME_CELLS_MAX);
 
 		sessions->name_cells = MAX(sessions->name_cells, MIN(cells, NAME_CELLS_MAX));
@@ -84,91 +84,129 @@ static void measure_names(struct sessions *sessions)
 	buf_free(&name);
 }
 
+static void list_roll(struct sessions *sessions, struct roll *roll)
+{
+	for (size_t i = 0; i < roll->entries.len; i++) {
+		const struct roll_entry *entry = &roll->entries.items[i];
+
+		if (entry->allowed) {
+			struct listed *listed = LIST_PUSH(&sessions->rows);
+
+			*listed = (struct listed){.roll = roll, .place = i};
+			weigh(listed);
+		}
+		sessions->view.filtered_out += entry->judged && !entry->allowed;
+		sessions->sandboxes |=
+			entry->row.sandbox.len && !slice_is(entry->row.sandbox, "local");
+	}
+}
+
 /* A selection that the user made stays on its session, and where it is on the screen. */
 static void arrange(struct sessions *sessions)
 {
 	struct view *view = &sessions->view;
-	size_t selected = view->rows && view->moved ? sessions->rows.items[view->cursor] : SIZE_MAX;
+	struct listed selected = view->rows && view->moved ? sessions->rows.items[view->cursor] : (struct listed){0};
 	size_t line = view->cursor - MIN(view->cursor, view->top);
+	int64_t start = time_monotonic();
 
 	sessions->rows.len = view->filtered_out = view->cursor = 0;
-	for (size_t i = 0; i < sessions->roll.entries.len; i++) {
-		const struct roll_entry *entry = &sessions->roll.entries.items[i];
-
-		if (entry->allowed)
-			*LIST_PUSH(&sessions->rows) = i;
-		view->filtered_out += entry->judged && !entry->allowed;
-		sessions->sandboxes |=
-			entry->row.sandbox.len && !slice_is(entry->row.sandbox, "local");
-	}
+	for (size_t i = 0; i < view->ui->log_count; i++)
+		list_roll(sessions, &sessions->rolls[i]);
 	if (sessions->rows.len)
-		qsort_r(sessions->rows.items, sessions->rows.len, sizeof(size_t), compare,
-			sessions);
+		qsort_r(sessions->rows.items, sessions->rows.len, sizeof(selected), compare, sessions);
 	for (size_t row = 0; row < sessions->rows.len; row++)
-		if (sessions->rows.items[row] == selected)
+		if (sessions->rows.items[row].roll == selected.roll && sessions->rows.items[row].place == selected.place)
 			view->cursor = row;
 	view->top = view->cursor - MIN(view->cursor, line);
 	measure_names(sessions);
 	view_changed(view, sessions->rows.len);
+	sessions->stale = false;
+	sessions->next_arranging = start + ARRANGING_REST + ARRANGING_SHARE * (time_monotonic() - start);
 }
 
-/* True while a row in sight still lacks its preview. */
-static bool preview(struct sessions *sessions, int64_t deadline)
+/* Have the rows in sight read first. The survey takes the last that was asked for first. */
+static bool ask_for_rows(struct view *view)
+{
+	size_t end = MIN(view->rows, view->top + (view->height ? view->height : terminal_height()));
+	bool waiting = false;
+
+	for (size_t row = end; row-- > view->top;) {
+		const struct listed *listed = sessions_at(view, row);
+
+		waiting |= !survey_ask(&listed->roll->log->survey, listed_row(listed));
+	}
+	return waiting;
+}
+
+static bool is_reading(const struct sessions *sessions)
+{
+	for (size_t i = 0; i < sessions->view.ui->log_count; i++)
+		if (roll_is_busy(&sessions->rolls[i]))
+			return true;
+	return false;
+}
+
+static void read_roll(struct sessions *sessions, struct roll *roll, int64_t deadline)
 {
 	struct view *view = &sessions->view;
-	size_t reach = MAX(view->height, terminal_height());
+	size_t before = roll->entries.len;
+	struct err err;
 
-	for (size_t i = 0; i < 2 * reach; i++) {
-		size_t row = i % 2 ? view->cursor - (i + 1) / 2 : view->cursor + i / 2;
-
-		if (row >= view->rows || sessions_at(view, row)->previewed)
-			continue;
-		if (time_monotonic() >= deadline)
-			return true;
-		roll_preview(&sessions->roll, view->ui->catalog, sessions_at(view, row));
-		view_touch(view);
-	}
-	return false;
+	if (view->following && !roll_is_busy(roll) && time_monotonic() >= sessions->next_arranging &&
+	    ui_log_generation(view->ui, roll->log) != roll->generation)
+		roll_refresh(roll);
+	if (!roll_is_busy(roll))
+		return;
+	if (!roll_work(roll, view_filter(view, roll->log), deadline, &err))
+		ui_complain(view->ui, &err);
+	view->unseen += sessions->listed ? roll->entries.len - before : 0;
+	sessions->stale = true;
 }
 
 static int work(struct view *view)
 {
 	struct sessions *sessions = sessions_of(view);
-	struct roll *roll = &sessions->roll;
-	size_t before = roll->entries.len;
-	struct err err;
+	/* The first screen waits for no more than it can show. */
+	int64_t deadline = view->height ? time_monotonic() + WORK_SLICE : 0;
+	uint64_t surveyed = 0;
+	bool through = true;
 
-	if (view->following && !roll_is_busy(roll) &&
-	    ui_log_generation(view->ui) != roll->generation)
-		roll_refresh(roll, view->ui->catalog);
-	if (roll_is_busy(roll)) {
-		if (!roll_work(roll, view->ui->catalog, &view->filter,
-			       time_monotonic() + WORK_SLICE, &err))
-			ui_complain(view->ui, &err);
-		view->unseen += sessions->listed ? roll->entries.len - before : 0;
-		sessions->listed |= !roll->before;
-		arrange(sessions);
+	for (struct roll *roll = sessions->rolls; roll < sessions->rolls + view->ui->log_count; roll++) {
+		read_roll(sessions, roll, deadline);
+		surveyed += roll->log->survey.version;
+		through &= roll->log->survey.through;
 	}
-	if (preview(sessions, time_monotonic() + WORK_SLICE) || roll_is_busy(roll))
+	bool reading = is_reading(sessions);
+
+	sessions->listed |= !reading;
+	sessions->stale |= surveyed != sessions->surveyed;
+	sessions->surveyed = surveyed;
+	if (sessions->stale && ((through && !reading) || time_monotonic() >= sessions->next_arranging))
+		arrange(sessions);
+	sessions->waiting = ask_for_rows(view);
+	if (reading)
 		return WAIT_NONE;
+	if (sessions->stale || sessions->waiting)
+		return WAIT_SOON;
 	return view->following ? WAIT_FOLLOW : WAIT_IDLE;
 }
 
 static void filter_changed(struct view *view)
 {
-	roll_rejudge(&sessions_of(view)->roll);
+	for (size_t i = 0; i < view->ui->log_count; i++)
+		roll_rejudge(&sessions_of(view)->rolls[i]);
+	sessions_of(view)->next_arranging = 0;
 }
 
-static void open_selected(struct view *view, bool replay)
+/* Whatever is done with the selected session, the selection stays on it from then on. */
+static struct place place(struct view *view)
 {
-	struct reference at = {sessions_at(view, view->cursor)->row.id, 0};
-	struct err err;
+	if (!view->rows)
+		return (struct place){0};
+	const struct listed *listed = sessions_at(view, view->cursor);
 
 	view->moved = true;
-	if ((replay ? replay_open(view->ui, at) : timeline_open(view->ui, at)) &&
-	    filter_needs_steps(&view->filter) &&
-	    !view_set_filter(ui_top(view->ui), buf_slice(&view->filter_text), &err))
-		ui_complain(view->ui, &err);
+	return (struct place){listed->roll->log, listed_row(listed)->id, 0};
 }
 
 static bool act(struct view *view, enum action action)
@@ -180,8 +218,11 @@ static bool act(struct view *view, enum action action)
 		sessions->order = (sessions->order + 1) % ORDERS;
 		view->moved = false;
 		arrange(sessions);
-	} else if ((action == ACTION_OPEN || action == ACTION_REPLAY) && view->rows) {
-		open_selected(view, action == ACTION_REPLAY);
+	} else if (action == ACTION_OPEN && view->rows) {
+		struct place at = place(view);
+
+		if (timeline_open(view->ui, at) && filter_needs_steps(&view->filters[at.log->number]))
+			ui_inherit_filter(view->ui);
 	} else {
 		return false;
 	}
@@ -190,20 +231,20 @@ static bool act(struct view *view, enum action action)
 
 static void draw_status(struct view *view, struct pen *pen)
 {
-	static const char *const orders[ORDERS] = {"riskiest", "newest", "largest", "A to Z"};
+	static const char *const orders[ORDERS] = {"riskiest first", "newest first", "largest first", "A to Z"};
 	struct sessions *sessions = sessions_of(view);
 
 	draw_place(view, pen, "session");
 	if (view->rows)
-		pen_printf(pen, STYLE_QUIET, "  %s%s  ", orders[sessions->order],
-			   sessions->order == ORDER_NAME ? "" : " first");
-	if (roll_is_busy(&sessions->roll))
+		pen_printf(pen, STYLE_QUIET, "  %s  ", orders[sessions->order]);
+	draw_survey_state(view->ui, pen);
+	if (is_reading(sessions) || sessions->waiting)
 		pen_printf(pen, STYLE_WARNING, "reading%s", text_ellipsis());
 }
 
 static const char *empty(struct view *view)
 {
-	if (roll_is_busy(&sessions_of(view)->roll))
+	if (is_reading(sessions_of(view)) || sessions_of(view)->stale)
 		return NULL;
 	return view->filtered_out ? "No session passes the filter. Press \\ to change it."
 				  : "No session is recorded yet. Run `tracewax import FILE` or "
@@ -212,39 +253,36 @@ static const char *empty(struct view *view)
 
 static bool matches(struct view *view, size_t row, struct slice needle)
 {
-	struct roll_entry *entry = sessions_at(view, row);
+	const struct session_row *listed = listed_row(sessions_at(view, row));
+	const struct surveyed *surveyed = listed_survey(sessions_at(view, row));
+	const struct slice texts[] = {session_name(listed), listed->sandbox,
+				      surveyed ? surveyed->prompt : (struct slice){0},
+				      surveyed ? surveyed->answer : (struct slice){0}};
 
-	if (!entry->previewed)
-		roll_preview(&sessions_of(view)->roll, view->ui->catalog, entry);
-	const struct slice texts[] = {session_name(&entry->row), entry->row.sandbox, entry->prompt,
-				      entry->answer};
-
-	for (size_t i = 0; i < COUNT_OF(texts); i++)
-		if (needle_find(texts[i], needle) != SLICE_NOT_FOUND)
-			return true;
-	return false;
+	return needle_in_any(texts, COUNT_OF(texts), needle);
 }
 
 static bool marked(struct view *view, size_t row, enum mark mark)
 {
-	const struct roll_entry *entry = sessions_at(view, row);
-	const struct tally *tally = &entry->row.tally;
+	const struct surveyed *surveyed = listed_survey(sessions_at(view, row));
+	const struct tally *tally = &listed_row(sessions_at(view, row))->tally;
 
-	return mark == MARK_ERROR &&
-	       (entry->failed || tally->errors || tally->denials || tally->unparsed);
+	if (mark == MARK_FINDING)
+		return surveyed && surveyed->findings.list.len;
+	return (surveyed && surveyed->failed) || tally->errors || tally->denials || tally->unparsed;
 }
 
 static int64_t time_of(struct view *view, size_t row)
 {
-	return session_start(&sessions_at(view, row)->row);
+	return session_start(listed_row(sessions_at(view, row)));
 }
 
 static const struct view_ops ops = {
 	.scope = IN_SESSIONS,
 	.title = title,
 	.close = close_sessions,
-	.head_lines = sessions_head_lines,
-	.draw_head = sessions_draw_head,
+	.head_lines = activity_lines,
+	.draw_head = activity_draw,
 	.draw_labels = sessions_draw_labels,
 	.draw_row = sessions_draw_row,
 	.empty = empty,
@@ -254,6 +292,7 @@ static const struct view_ops ops = {
 	.act = act,
 	.work = work,
 	.filter_changed = filter_changed,
+	.place = place,
 	.item_matches = matches,
 	.item_marked = marked,
 	.item_time = time_of,
@@ -263,6 +302,12 @@ void sessions_open(struct ui *ui)
 {
 	struct sessions *sessions = view_new(ui, &ops, sizeof(*sessions));
 
-	roll_refresh(&sessions->roll, ui->catalog);
+	sessions->rolls = mem_zeroed(ui->log_count, sizeof(*sessions->rolls));
+	for (size_t i = 0; i < ui->log_count; i++) {
+		sessions->rolls[i].log = &ui->logs[i];
+		roll_refresh(&sessions->rolls[i]);
+		if (ui->log_count > 1)
+			sessions->log_cells = MAX(sessions->log_cells, MAX(log_name(&ui->logs[i]).len, 3));
+	}
 	ui_push(ui, &sessions->view);
 }

@@ -1,4 +1,4 @@
-/* The list of sessions: sessions.c keeps its order, and session_rows.c draws it. */
+/* The list of sessions: sessions.c keeps its order, session_rows.c and activity.c draw it. */
 #pragma once
 
 #include "tui/screen/roll.h"
@@ -12,21 +12,42 @@ enum session_order {
 	ORDERS,
 };
 
-struct sessions {
-	struct view view;
-	struct roll roll;
-	LIST(size_t) rows; /* places in the roll */
-	enum session_order order;
-	size_t name_cells;
-	bool sandboxes; /* some name needs its sandbox */
-	bool listed;	/* the first pass is through */
+struct listed {
+	struct roll *roll;
+	size_t place; /* in that */
+	/* As they were when the list was put in order. */
+	enum severity worst;
+	uint64_t risk;
 };
 
-static inline struct roll_entry *sessions_at(struct view *view, size_t row)
-{
-	struct sessions *sessions = (struct sessions *)view;
+struct sessions {
+	struct view view;
+	struct roll *rolls; /* one for each log */
+	LIST(struct listed) rows;
+	enum session_order order;
+	size_t name_cells, log_cells;
+	bool sandboxes; /* some name needs its sandbox */
+	bool listed;	/* the first pass is through */
+	bool stale;	/* the order is behind the rolls or the surveys */
+	bool waiting;	/* for the survey of a row in sight */
+	uint64_t surveyed; /* the sum of the surveys' versions */
+	int64_t next_arranging;
+};
 
-	return &sessions->roll.entries.items[sessions->rows.items[row]];
+static inline const struct session_row *listed_row(const struct listed *listed)
+{
+	return &listed->roll->entries.items[listed->place].row;
+}
+
+/* NULL until the session has been read. */
+static inline const struct surveyed *listed_survey(const struct listed *listed)
+{
+	return survey_of(&listed->roll->log->survey, listed_row(listed)->id);
+}
+
+static inline const struct listed *sessions_at(struct view *view, size_t row)
+{
+	return &((struct sessions *)view)->rows.items[row];
 }
 
 static inline int64_t session_start(const struct session_row *row)
@@ -34,10 +55,16 @@ static inline int64_t session_start(const struct session_row *row)
 	return row->tally.start != TIME_NONE ? row->tally.start : row->opened;
 }
 
+static inline int64_t session_end(const struct session_row *row)
+{
+	return MAX(session_start(row), row->tally.start != TIME_NONE ? row->tally.end : row->last);
+}
+
 void sessions_add_name(const struct sessions *sessions, const struct session_row *row,
 		       struct buf *out);
-size_t sessions_head_lines(struct view *view, size_t height);
-void sessions_draw_head(struct view *view, size_t line, struct pen *pen);
 void sessions_draw_labels(struct view *view, struct pen *pen);
 void sessions_draw_row(struct view *view, size_t row, struct pen *pen);
 void sessions_detail(struct view *view, struct page *page);
+
+size_t activity_lines(struct view *view, size_t height);
+void activity_draw(struct view *view, size_t line, struct pen *pen);

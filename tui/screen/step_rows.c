@@ -2,11 +2,89 @@
 #include <stdio.h>
 
 #include "replay/render/step.h"
+#include "schema/adapters/adapter.h"
 #include "tui/screen/steps.h"
-#include "tui/screen/views.h"
 
 #define TIME_WIDTH_MIN 60
+#define RULE_WIDTH_MIN 95
 #define LABEL_CELLS 10
+
+void steps_title(struct view *view, const char *word, struct buf *out)
+{
+	const struct steps *steps = steps_of(view);
+	const struct steps *below = NULL;
+
+	for (size_t i = 1; i < view->ui->stack.len; i++)
+		if (view->ui->stack.items[i] == view)
+			below = steps_of(view->ui->stack.items[i - 1]);
+	buf_add_str(out, word);
+	if (*word && below && below->log == steps->log &&
+	    below->timeline.row.id == steps->timeline.row.id)
+		return;
+	buf_add_str(out, *word ? " " : "");
+	add_reference(view->ui, (struct place){.log = steps->log},
+		      session_name(&steps->timeline.row), out);
+}
+
+size_t steps_head_lines(struct view *view, size_t height)
+{
+	(void)view;
+	return height > 10;
+}
+
+static void draw_count(struct pen *pen, enum style style, uint64_t count, const char *noun)
+{
+	if (count)
+		pen_printf(pen, style, ", %s %s%s", text_count(count).text, noun, plural(count));
+}
+
+void steps_draw_head(struct view *view, size_t line, struct pen *pen)
+{
+	const struct steps *steps = steps_of(view);
+	const struct session_row *row = &steps->timeline.row;
+	const struct surveyed *surveyed = survey_of(&steps->log->survey, row->id);
+	const struct tally *tally = &row->tally;
+	bool timed = tally->start != TIME_NONE;
+
+	(void)line;
+	pen_printf(pen, STYLE_QUIET, "%s%s", timed ? "" : "received ",
+		   time_local(timed ? tally->start : row->opened, "%Y-%m-%d %H:%M %Z").text);
+	if (timed)
+		pen_printf(pen, STYLE_QUIET, ", %s", time_duration(tally->end - tally->start).text);
+	if (surveyed)
+		draw_count(pen, severity_style(surveyed->findings.worst),
+			   surveyed->findings.list.len, "finding");
+	draw_count(pen, STYLE_REMOVED, tally->errors, "error");
+	if (tally->denials)
+		pen_printf(pen, STYLE_REMOVED, ", %s denied", text_count(tally->denials).text);
+	draw_count(pen, STYLE_GOOD, steps->notes.list.len, "note");
+	draw_count(pen, STYLE_QUIET, tally->tool_calls, "call");
+	if ((tally->tokens_in || tally->tokens_out) && pen_room(pen) > sizeof(", 123.4k tokens"))
+		pen_printf(pen, STYLE_QUIET, ", %s tokens",
+			   text_rounded(add_capped(tally->tokens_in, tally->tokens_out)).text);
+	if (pen_room(pen) > strlen(adapter_name(row->format)) + 2)
+		pen_printf(pen, STYLE_QUIET, ", %s", adapter_name(row->format));
+}
+
+static const struct finding *row_finding(const struct steps *steps, const struct step *step)
+{
+	const struct finding *own = steps_finding(steps, step);
+	const struct finding *merged = steps_finding(steps, steps_merged(steps, step));
+
+	return !own || (merged && merged->severity > own->severity) ? merged : own;
+}
+
+void steps_draw_signs(const struct steps *steps, const struct step *step, struct pen *pen)
+{
+	const struct step *result = steps_merged(steps, step);
+	const struct finding *finding = row_finding(steps, step);
+	struct pen signs = pen_take(pen, 2);
+
+	if (finding)
+		pen_str(&signs, severity_style(finding->severity), "!");
+	else if (step_is_error(step) || (result && step_is_error(result)))
+		pen_str(&signs, STYLE_FAILURE, sign("✗", "x"));
+}
 
 static void draw_lead(const struct steps *steps, const struct step *step, struct pen *pen)
 {
@@ -18,12 +96,21 @@ static void draw_lead(const struct steps *steps, const struct step *step, struct
 	if (roomy && steps->timeline.row.tally.start != TIME_NONE)
 		pen_printf(pen, STYLE_QUIET, "%-8s ",
 			   step->event.time ? time_local(step->event.time, "%H:%M:%S").text : "");
-	pen_str(pen, STYLE_FAILURE, step_is_error(step) ? sign("✗ ", "x ") : "  ");
+	steps_draw_signs(steps, step, pen);
+}
+
+void steps_draw_fold(const struct steps *steps, const struct step *step, struct pen *pen)
+{
+	const struct step_state *state = &steps->states[step->number - 1];
+
+	if (state->folded)
+		pen_printf(pen, STYLE_KEY, "%s%zu ", sign("▸ ", "+"), state->inside);
+	else if (state->inside)
+		pen_str(pen, STYLE_KEY, sign("▾ ", "- "));
 }
 
 static void draw_nesting(const struct steps *steps, const struct step *step, struct pen *pen)
 {
-	const struct step_state *state = &steps->states[step->number - 1];
 	size_t depth = MIN(step->depth, pen_room(pen) / 8);
 
 	for (size_t i = 0; i < depth; i++)
@@ -33,95 +120,106 @@ static void draw_nesting(const struct steps *steps, const struct step *step, str
 	if (step->event.kind == EVENT_TOOL_RESULT && step->partner)
 		pen_str(&label, STYLE_QUIET, sign("└ ", "` "));
 	pen_str(&label, tone_style(step_tone(step)), step_label(step));
-	if (state->folded)
-		pen_printf(pen, STYLE_KEY, "%s%zu ", sign("▸ ", "+"), state->inside);
-	else if (state->inside)
-		pen_str(pen, STYLE_KEY, sign("▾ ", "- "));
+	steps_draw_fold(steps, step, pen);
+}
+
+static void draw_tags(const struct steps *steps, const struct step *step, struct pen *pen)
+{
+	const struct step *result = steps_merged(steps, step);
+	const struct finding *finding = row_finding(steps, step);
+	const struct step *flagged = result && step_is_error(result) ? result : step;
+	const struct session_note *note = NULL;
+	struct buf flags = {0};
+
+	if (finding && finding->severity > SEVERITY_LOW)
+		pen_printf(pen, severity_style(finding->severity), "[%s] ",
+			   severity_word(finding->severity));
+	if (notes_at(&steps->notes, step->number, &note) ||
+	    (result && notes_at(&steps->notes, result->number, &note)))
+		pen_str(pen, STYLE_USER, "[note] ");
+	step_flags(flagged, &flags);
+	if (flags.len) {
+		enum style style = step_is_error(flagged) ? STYLE_FAILURE : STYLE_WARNING;
+
+		pen_str(pen, style, "[");
+		pen_text(pen, style, buf_slice(&flags));
+		pen_str(pen, style, "] ");
+	}
+	buf_free(&flags);
 }
 
 /* The summary starts with the tool's name, which a result right below its call need not repeat. */
-static void draw_summary(const struct step *step, bool below_call, struct pen *pen)
+void steps_draw_summary(struct steps *steps, const struct step *step, bool below_call,
+			struct pen *pen)
 {
 	bool quiet = step->event.kind == EVENT_TOOL_RESULT || step_tone(step) == TONE_QUIET;
-	struct buf text = {0};
+	struct slice summary = view_gist(&steps->view, step);
 	struct buf tool = {0};
 
-	step_flags(step, &text);
-	if (text.len) {
-		enum style style = step_is_error(step) ? STYLE_FAILURE : STYLE_WARNING;
-
-		pen_str(pen, style, "[");
-		pen_text(pen, style, buf_slice(&text));
-		pen_str(pen, style, "] ");
-	}
+	draw_tags(steps, step, pen);
 	if (step->event.kind == EVENT_TOOL_RESULT && step->partner && !below_call)
 		pen_printf(pen, STYLE_QUIET, "of %zu: ", step->partner->number);
-	text.len = 0;
-	step_summary(step, &text);
-	struct slice summary = buf_slice(&text);
-
 	if (json_given(step->event.tool))
 		json_decode(step->event.tool, &tool);
 	if (tool.len && slice_skip(&summary, buf_slice(&tool)) && !below_call)
 		pen_text(pen, quiet ? STYLE_QUIET : STYLE_STRONG, buf_slice(&tool));
 	pen_text(pen, quiet ? STYLE_QUIET : STYLE_PLAIN,
 		 below_call ? slice_trim(summary) : summary);
-	buf_free(&text);
 	buf_free(&tool);
 }
 
 void steps_draw_row(struct view *view, size_t row, struct pen *pen)
 {
-	const struct steps *steps = steps_of(view);
+	struct steps *steps = steps_of(view);
 	const struct step *step = steps_at(steps, row);
+	const struct finding *finding = steps_finding(steps, step);
 	bool is_result = step->event.kind == EVENT_TOOL_RESULT;
+	size_t width = pen_room(pen);
 	int64_t took = 0;
 
-	if (is_result && pen_room(pen) >= TIME_WIDTH_MIN && step_duration(step, &took))
-		pen_right(pen, STYLE_QUIET, " %s", time_duration(took).text);
 	draw_lead(steps, step, pen);
+	if (is_result && width >= TIME_WIDTH_MIN && step_duration(step, &took))
+		pen_right(pen, STYLE_QUIET, " %s", time_duration(took).text);
+	if (finding && width >= RULE_WIDTH_MIN)
+		pen_right(pen, severity_style(finding->severity), " %.*s",
+			  SLICE_FMT(slice_head(finding->rule, 28)));
 	draw_nesting(steps, step, pen);
-	draw_summary(step, is_result && row && step->partner == steps_at(steps, row - 1), pen);
+	steps_draw_summary(steps, step,
+			   is_result && row && step->partner == steps_at(steps, row - 1), pen);
 }
 
-static void add_step(struct page *page, const struct step *step)
+void steps_add_remarks(const struct steps *steps, const struct step *step, struct page *page)
 {
-	struct buf heading = {0};
-	struct buf flags = {0};
-	int64_t took = 0;
+	const struct finding *first = NULL;
+	size_t count = survey_findings(&steps->log->survey, steps->timeline.row.id, step, &first);
 
-	buf_printf(&heading, "step %zu: %s", step->number, step_label(step));
-	if (json_given(step->event.tool) || step->event.kind == EVENT_OTHER) {
-		buf_add_byte(&heading, ' ');
-		buf_add(&heading, slice_head(step->event.kind == EVENT_OTHER
-						     ? event_kind_text(&step->event, &page->arena)
-						     : json_text(step->event.tool, &page->arena),
-					     60));
-	}
-	if (step->event.kind == EVENT_TOOL_RESULT && step_duration(step, &took))
-		buf_printf(&heading, ", after %s", time_duration(took).text);
-	step_flags(step, &flags);
-	if (flags.len)
-		buf_printf(&heading, " [%s]", buf_str(&flags));
-	page_add(page, LINE_HEADING, 0, arena_adopt(&page->arena, &heading));
-	page_tone(page, step_tone(step) == TONE_QUIET ? TONE_PLAIN : step_tone(step));
-	step_content(step, page);
-	buf_free(&flags);
+	if (!steps->view.cursor && step->number == steps_selected(steps)->number)
+		page_notes(page, &steps->notes, 0);
+	page_notes(page, &steps->notes, step->number);
+	for (size_t i = 0; i < count; i++)
+		page_finding(page, &first[i], "", false);
+}
+
+void steps_add_facts(const struct steps *steps, const struct step *step, struct page *page)
+{
+	page_printf(page, LINE_HEADING, "about step %zu", step->number);
+	page_printf(page, LINE_FACT, "reference: @%" PRIu64 ":%zu", steps->timeline.row.id,
+		    step->number);
+	step_facts(step, page);
 }
 
 void steps_detail(struct view *view, struct page *page)
 {
-	const struct step *selected = steps_selected(steps_of(view));
-	struct step step = *selected;
+	const struct steps *steps = steps_of(view);
+	const struct step *step = steps_selected(steps);
 
-	/* A replay must not show what has not happened yet. */
-	if (view->ops->ends_at_cursor && step.partner && step.partner > selected)
-		step.partner = NULL;
-	add_step(page, &step);
-	if (step.partner)
-		add_step(page, step.partner);
-	page_printf(page, LINE_HEADING, "about step %zu", step.number);
-	step_facts(&step, page);
+	steps_add_remarks(steps, step, page);
+	if (steps_merged(steps, step))
+		steps_add_remarks(steps, step->partner, page);
+	page_step(page, view->ui, step);
+	if (step->partner)
+		page_step(page, view->ui, step->partner);
+	steps_add_facts(steps, step, page);
 }
 
 void steps_draw_status(struct view *view, struct pen *pen)
@@ -135,6 +233,10 @@ void steps_draw_status(struct view *view, struct pen *pen)
 	if (steps->timeline.failed)
 		pen_printf(pen, STYLE_FAILURE, "%s FAILED  ",
 			   text_count(steps->timeline.failed).text);
+	if (steps->log->survey.fault.kind)
+		draw_survey_state(view->ui, pen);
+	else if (!steps->scanned)
+		pen_str(pen, STYLE_WARNING, "scanning  ");
 	if (steps->folded_hidden)
 		pen_printf(pen, STYLE_QUIET, "%s folded (Z)  ",
 			   text_count(steps->folded_hidden).text);

@@ -19,11 +19,32 @@ const struct step *steps_selected(const struct steps *steps)
 	return steps->view.rows ? steps_at(steps, steps->view.cursor) : NULL;
 }
 
-struct reference steps_reference(const struct steps *steps)
+struct place steps_place(struct view *view)
 {
+	const struct steps *steps = steps_of(view);
 	const struct step *step = steps_selected(steps);
 
-	return (struct reference){steps->timeline.row.id, step ? step->number : 0};
+	return (struct place){steps->log, steps->timeline.row.id, step ? step->number : 0};
+}
+
+const struct finding *steps_finding(const struct steps *steps, const struct step *step)
+{
+	const struct finding *first = NULL;
+
+	return step && survey_findings(&steps->log->survey, steps->timeline.row.id, step, &first) ? first : NULL;
+}
+
+const struct step *steps_merged(const struct steps *steps, const struct step *step)
+{
+	return steps->view.ops->scope == IN_PATH && step->event.kind == EVENT_TOOL_CALL ? step->partner : NULL;
+}
+
+/* The item whose row stands for this one. */
+static size_t host_of(const struct steps *steps, size_t item)
+{
+	const struct step *call = steps->timeline.steps.items[item].partner;
+
+	return call && steps_merged(steps, call) ? call->number - 1 : item;
 }
 
 bool step_is_error(const struct step *step)
@@ -34,14 +55,17 @@ bool step_is_error(const struct step *step)
 static bool passes(const struct steps *steps, size_t item)
 {
 	return !steps->view.filter_text.len ||
-	       filter_allows_step(&steps->view.filter, &steps->timeline.steps.items[item]);
+	       filter_allows_step(&steps->view.filters[steps->log->number], &steps->timeline.steps.items[item]);
 }
 
 static bool is_hidden_routine(const struct steps *steps, size_t item)
 {
 	const struct step *step = &steps->timeline.steps.items[item];
 
-	return !steps->bookkeeping && (step->event.flags & EVENT_ROUTINE) && !step_is_error(step);
+	const struct session_note *note = NULL;
+
+	return !steps->bookkeeping && (step->event.flags & EVENT_ROUTINE) && !step_is_error(step) &&
+	       !notes_at(&steps->notes, step->number, &note);
 }
 
 /* Choose the rows, and select the last one that is not past `item`. */
@@ -55,6 +79,8 @@ static void arrange_around(struct steps *steps, size_t item)
 	for (size_t i = 0; i < steps->timeline.steps.len; i++) {
 		const struct step_state *state = &steps->states[i];
 
+		if (host_of(steps, i) != i)
+			continue;
 		if (!state->wanted && !passes(steps, i)) {
 			view->filtered_out++;
 		} else if (!state->wanted && is_hidden_routine(steps, i)) {
@@ -119,15 +145,12 @@ static size_t carry_over(const struct steps *steps, const struct timeline *fresh
 	return item;
 }
 
-bool steps_reload(struct steps *steps, uint64_t session, struct err *err)
+bool steps_reload(struct steps *steps, struct place at)
 {
-	struct ui *ui = steps->view.ui;
 	struct timeline fresh = {0};
 
-	if (!timeline_load(&fresh, ui->catalog, session, err)) {
-		timeline_free(&fresh);
+	if (!ui_load(steps->view.ui, at, &fresh))
 		return false;
-	}
 	struct step_state *states = mem_zeroed(fresh.steps.len + 1, sizeof(*states));
 	size_t item = carry_over(steps, &fresh, states);
 
@@ -136,22 +159,20 @@ bool steps_reload(struct steps *steps, uint64_t session, struct err *err)
 	free(steps->states);
 	steps->timeline = fresh;
 	steps->states = states;
-	steps->generation = ui->catalog->generation;
+	notes_load(&steps->notes, &steps->timeline);
+	steps->log = at.log;
+	steps->generation = at.log->catalog->generation;
 	steps->view.version++;
-	ui->saw_failure |= fresh.failed > 0;
 	arrange_around(steps, item);
 	return true;
 }
 
 struct steps *steps_open(struct ui *ui, const struct view_ops *ops, size_t size,
-			 struct reference at)
+			 struct place at)
 {
 	struct steps *steps = view_new(ui, ops, size);
-	struct err err;
 
-	if (!steps_reload(steps, at.session, &err) ||
-	    (at.step && !timeline_has_step(&steps->timeline, at.step, &err))) {
-		ui_complain(ui, &err);
+	if (!steps_reload(steps, at)) {
 		view_free(&steps->view);
 		return NULL;
 	}
@@ -166,6 +187,7 @@ void steps_close(struct view *view)
 	struct steps *steps = steps_of(view);
 
 	timeline_free(&steps->timeline);
+	notes_free(&steps->notes);
 	free(steps->states);
 	free(steps->rows.items);
 }
@@ -174,7 +196,7 @@ struct shown_record steps_record(struct view *view)
 {
 	const struct step *step = steps_selected(steps_of(view));
 
-	return step ? (struct shown_record){step->record, step->proof} : (struct shown_record){0};
+	return step ? (struct shown_record){steps_of(view)->log, step->record, step->proof} : (struct shown_record){0};
 }
 
 size_t steps_items(struct view *view)
@@ -191,6 +213,7 @@ void steps_select_item(struct view *view, size_t item)
 {
 	struct steps *steps = steps_of(view);
 
+	item = host_of(steps, item);
 	for (size_t i = 0; i < item; i++)
 		if (i + steps->states[i].inside >= item)
 			steps->states[i].folded = false;
@@ -200,33 +223,52 @@ void steps_select_item(struct view *view, size_t item)
 	arrange_around(steps, item);
 }
 
-bool steps_matches(struct view *view, size_t item, struct slice needle)
+static bool lacks(void *needle, const struct text_piece *piece)
 {
-	const struct step *step = &steps_of(view)->timeline.steps.items[item];
-	struct page page = {0};
+	return needle_find(piece->text, *(struct slice *)needle) == SLICE_NOT_FOUND;
+}
+
+bool step_holds(const struct step *step, struct slice needle)
+{
 	struct buf row = {0};
 
-	if (!passes(steps_of(view), item))
-		return false;
 	buf_printf(&row, "%s ", step_label(step));
 	step_summary(step, &row);
-	bool found = needle_find(buf_slice(&row), needle) != SLICE_NOT_FOUND;
+	bool found = needle_find(buf_slice(&row), needle) != SLICE_NOT_FOUND || !texts_of_step(step, lacks, &needle);
 
-	if (!found)
-		step_content(step, &page);
-	for (size_t i = 0; !found && i < page.lines.len; i++)
-		found = needle_find(page.lines.items[i].text, needle) != SLICE_NOT_FOUND;
-	page_free(&page);
 	buf_free(&row);
 	return found;
 }
 
+static bool holds(const struct steps *steps, const struct step *step, struct slice needle)
+{
+	const struct session_note *note = NULL;
+
+	for (size_t left = notes_at(&steps->notes, step->number, &note); left; left--, note++)
+		if (needle_find(note->text, needle) != SLICE_NOT_FOUND)
+			return true;
+	return step_holds(step, needle);
+}
+
+bool steps_matches(struct view *view, size_t item, struct slice needle)
+{
+	const struct steps *steps = steps_of(view);
+	const struct step *step = &steps->timeline.steps.items[item];
+	const struct step *result = steps_merged(steps, step);
+
+	return host_of(steps, item) == item && passes(steps, item) &&
+	       (holds(steps, step, needle) || (result && holds(steps, result, needle)));
+}
+
 bool steps_marked(struct view *view, size_t item, enum mark mark)
 {
-	struct steps *steps = steps_of(view);
+	const struct steps *steps = steps_of(view);
+	const struct step *step = &steps->timeline.steps.items[item];
+	const struct step *result = steps_merged(steps, step);
+	bool marked = mark == MARK_ERROR ? step_is_error(step) || (result && step_is_error(result))
+					 : steps_finding(steps, step) || steps_finding(steps, result);
 
-	return mark == MARK_ERROR && step_is_error(&steps->timeline.steps.items[item]) &&
-	       passes(steps, item);
+	return marked && host_of(steps, item) == item && passes(steps, item);
 }
 
 int64_t steps_time(struct view *view, size_t item)
@@ -273,8 +315,12 @@ bool steps_act(struct view *view, enum action action)
 		steps_arrange(view);
 		return true;
 	}
+	if (action == ACTION_FOLLOW && !view->following)
+		view_select(view, SIZE_MAX);
+	if (action == ACTION_NEXT_FINDING || action == ACTION_PREVIOUS_FINDING)
+		return !steps_await_findings(steps);
 	if (!step)
-		return false;
+		return action == ACTION_OPEN;
 	if (action == ACTION_OPEN)
 		view->in_detail = view->zoomed = true;
 	else if (action == ACTION_FOLD)

@@ -131,6 +131,11 @@ int terminal_read(int wait_ms)
 	return ended_by ? PRESS_CLOSED : translate(key);
 }
 
+bool terminal_has_input(void)
+{
+	return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
+}
+
 size_t terminal_width(void)
 {
 	return (size_t)MAX(COLS, 1);

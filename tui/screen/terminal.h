@@ -4,7 +4,7 @@
 #include "schema/base/err.h"
 #include "schema/base/slice.h"
 
-/* Roles, on the terminal's own palette. Each is always paired with a word or a sign. */
+/* Roles, on the terminal's own palette, each paired with a word or a sign. Worse comes later. */
 enum style {
 	STYLE_PLAIN,
 	STYLE_STRONG,
@@ -56,6 +56,7 @@ void terminal_suspend(void);
 
 /* A byte or an `enum press`; PRESS_NONE if nothing came in time. */
 int terminal_read(int wait_ms);
+bool terminal_has_input(void);
 
 size_t terminal_width(void);
 size_t terminal_height(void);

@@ -5,6 +5,10 @@
 
 #include "tui/screen/browse.h"
 #include "tui/screen/views.h"
+#include "replay/search/texts.h"
+
+/* While keys or work are waiting, the screen is drawn no more often than this. */
+#define FRAME (40 * TIME_MS)
 
 struct view *ui_top(const struct ui *ui)
 {
@@ -52,85 +56,161 @@ void ui_complain(struct ui *ui, const struct err *err)
 	ui->message_style = STYLE_FAILURE;
 }
 
-uint64_t ui_log_generation(struct ui *ui)
+uint64_t ui_log_generation(struct ui *ui, struct log *log)
 {
 	struct err err;
 
-	if (catalog_begin(ui->catalog, &err))
-		catalog_end(ui->catalog);
+	if (catalog_begin(log->catalog, &err))
+		catalog_end(log->catalog);
 	else
 		ui_complain(ui, &err);
-	return ui->catalog->generation;
+	return log->catalog->generation;
 }
 
-static int work(struct ui *ui)
+bool ui_load(struct ui *ui, struct place at, struct timeline *timeline)
+{
+	struct err err;
+
+	if (!at.log) {
+		ui_say(ui, "No session is selected.");
+		return false;
+	}
+	if (!timeline_load(timeline, at.log->catalog, at.session, &err) ||
+	    (at.step && !timeline_has_step(timeline, at.step, &err))) {
+		ui_complain(ui, &err);
+		timeline_free(timeline);
+		return false;
+	}
+	ui->saw_failure |= timeline->failed > 0;
+	return true;
+}
+
+struct step ui_shown(const struct ui *ui, const struct step *step, struct arena *arena)
+{
+	return ui->reveal ? *step : step_masked(step, arena);
+}
+
+/* Logs are verified one after the other. True while anything runs. */
+static bool tend_logs(struct ui *ui)
+{
+	bool checking = false;
+	bool surveying = false;
+
+	for (struct log *log = ui->logs; log < ui->logs + ui->log_count; log++) {
+		if (job_collect(&log->checker.job) && checker_failed(&log->checker)) {
+			ui_say(ui, "Verification FAILED: %s was changed. Press c to see where.",
+			       ui->log_count > 1 ? log->path : "this log");
+			ui->message_style = STYLE_FAILURE;
+		}
+		if (!checking && !log->checker.begun)
+			checker_start(&log->checker);
+		checking |= log->checker.job.running;
+		surveying |= survey_work(&log->survey, log->catalog->generation);
+	}
+	return checking || surveying;
+}
+
+static int work(struct ui *ui, bool shown)
 {
 	struct view *view = ui_top(ui);
-
-	if (job_collect(&ui->checker.job) && checker_failed(&ui->checker)) {
-		ui_say(ui, "Verification FAILED: this log was changed. Press c to see where.");
-		ui->message_style = STYLE_FAILURE;
-	}
+	/* The first screen comes before all work that can wait. */
+	bool beside = shown && tend_logs(ui);
 	int for_view = view->ops->work ? view->ops->work(view) : WAIT_IDLE;
 	int for_finder = finder_work(&ui->finder, view);
 
-	return MIN(MIN(for_view, for_finder), ui->checker.job.running ? WAIT_SOON : WAIT_IDLE);
+	return shown ? MIN(MIN(for_view, for_finder), beside ? WAIT_SOON : WAIT_IDLE) : WAIT_NONE;
 }
 
 static void press(struct ui *ui, int key)
 {
-	if (key == PRESS_NONE || key == PRESS_RESIZE)
-		return;
 	ui->message.len = 0;
 	if (ui->prompt.label)
 		prompt_press(ui, key);
 	else
-		ui_act(ui, keys_action(key, ui_top(ui)->ops->scope));
+		ui_act(ui, keys_find(key, ui_top(ui)->ops->scope));
 }
 
 static void run(struct ui *ui)
 {
+	int64_t drawn = 0;
+	int key = PRESS_NONE;
+
 	while (ui->stack.len) {
-		int wait = work(ui);
+		const struct view *view = ui_top(ui);
+		int wait = work(ui, drawn != 0);
+		bool pressed = key != PRESS_NONE;
+		/* Keys that page need the sizes that a first drawing gives. */
+		bool laid_out = (view->height || view->pane.height) && !view_reads_detail(view);
+		bool more_soon = pressed ? laid_out && terminal_has_input() : wait == WAIT_NONE;
 
-		ui_draw(ui);
-		int key = terminal_read(wait);
-
+		if (!more_soon || time_monotonic() - drawn >= FRAME) {
+			ui_draw(ui);
+			drawn = time_monotonic();
+		}
+		key = terminal_read(wait);
 		if (key == PRESS_CLOSED)
 			return;
-		press(ui, key);
+		if (key != PRESS_NONE && key != PRESS_RESIZE)
+			press(ui, key);
 	}
 }
 
 static bool open_first_views(struct ui *ui, const struct browse *browse, struct err *err)
 {
+	struct place at = {0};
+
+	if (browse->session && !ui_resolve(ui, slice_str(browse->session), &at, err))
+		return false;
+	at.step = browse->step ? browse->step : at.step;
 	if (!browse->replay) {
 		sessions_open(ui);
 		if (!view_set_filter(ui_top(ui), browse->filter, err))
 			return false;
 	}
-	if (!browse->at.session)
-		return true;
-	if (browse->replay ? replay_open(ui, browse->at) : timeline_open(ui, browse->at))
-		return !browse->filter.len || view_set_filter(ui_top(ui), browse->filter, err);
-	return err_set(err, ERR_INPUT, "%s", buf_str(&ui->message));
+	if (at.log && !(browse->replay ? replay_open : timeline_open)(ui, at))
+		return err_set(err, ERR_INPUT, "%s", buf_str(&ui->message));
+	if (at.log && browse->filter.len && !view_set_filter(ui_top(ui), browse->filter, err))
+		return false;
+	if (browse->follow)
+		ui_act(ui, keys_find('F', ui_top(ui)->ops->scope));
+	return true;
 }
 
-bool browse_log(const struct browse *browse, bool *ret_failed, struct err *err)
+static bool open_logs(struct ui *ui, const struct browse *browse, struct err *err)
 {
-	struct ui ui = {.log = browse->log, .catalog = browse->catalog};
+	ui->logs = mem_zeroed(browse->log_count, sizeof(*ui->logs));
+	for (; ui->log_count < browse->log_count; ui->log_count++) {
+		struct log *log = &ui->logs[ui->log_count];
 
-	checker_start(&ui.checker, ui.log, ui.catalog);
-	bool ok = open_first_views(&ui, browse, err) && terminal_open(err);
+		log->path = log->survey.path = browse->logs[ui->log_count];
+		log->number = ui->log_count;
+		if (!catalog_open(log->path, &log->catalog, err))
+			return false;
+		log->checker = (struct checker){.dir = log->path, .catalog = log->catalog};
+	}
+	return true;
+}
+
+bool browse_logs(const struct browse *browse, bool *ret_failed, struct err *err)
+{
+	struct ui ui = {.reveal = browse->reveal};
+	bool ok = open_logs(&ui, browse, err) && open_first_views(&ui, browse, err) &&
+		  terminal_open(err);
 
 	if (ok) {
 		run(&ui);
 		terminal_close();
 	}
-	*ret_failed = ui.saw_failure || checker_failed(&ui.checker);
 	while (ui.stack.len)
 		ui_pop(&ui);
-	checker_free(&ui.checker);
+	*ret_failed = ui.saw_failure;
+	for (struct log *log = ui.logs; log < ui.logs + ui.log_count; log++) {
+		*ret_failed |= checker_failed(&log->checker);
+		checker_free(&log->checker);
+		survey_free(&log->survey);
+		catalog_close(log->catalog);
+	}
+	free(ui.logs);
 	finder_free(&ui.finder);
 	buf_free(&ui.prompt.text);
 	buf_free(&ui.message);

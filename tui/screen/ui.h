@@ -1,7 +1,7 @@
-/* What all views share: the log, the stack of views, the prompt and the message. */
+/* What all views share: the logs, the stack of views, the prompt and the message. */
 #pragma once
 
-#include "tui/screen/checker.h"
+
 #include "tui/screen/finder.h"
 
 struct ui;
@@ -17,16 +17,17 @@ struct prompt {
 };
 
 struct ui {
-	const char *log;
-	struct catalog *catalog;
+	struct log *logs;
+	size_t log_count;
 	LIST(struct view *) stack;
-	struct checker checker;
 	struct finder finder;
 	size_t find_origin;
 	struct prompt prompt;
 	struct buf message; /* stands in for the hints until the next key */
 	enum style message_style;
 	bool saw_failure;
+	bool reveal;
+	struct place compared; /* the run that is marked for a diff */
 };
 
 struct view *ui_top(const struct ui *ui);
@@ -37,7 +38,11 @@ bool ui_return_to(struct ui *ui, enum scope scope);
 PRINTF_LIKE(2, 3) void ui_say(struct ui *ui, const char *format, ...);
 void ui_complain(struct ui *ui, const struct err *err);
 /* Take in what others have written. Gives a number that rises when the log changes. */
-uint64_t ui_log_generation(struct ui *ui);
+uint64_t ui_log_generation(struct ui *ui, struct log *log);
+/* Load a session, and remember if it failed its proof. False, after saying why, if it cannot. */
+MUST_USE bool ui_load(struct ui *ui, struct place at, struct timeline *timeline);
+/* A copy of the step for showing: masked, unless secrets are revealed. */
+struct step ui_shown(const struct ui *ui, const struct step *step, struct arena *arena);
 
 /* prompt.c */
 void prompt_open(struct ui *ui, struct prompt prompt, struct slice text);
@@ -46,12 +51,16 @@ void prompt_press(struct ui *ui, int key);
 size_t prompt_draw(const struct prompt *prompt, struct pen *pen);
 
 /* actions.c */
-void ui_act(struct ui *ui, enum action action);
+void ui_act(struct ui *ui, const struct binding *binding);
+/* Give the view on top the filter of the one below it. */
+void ui_inherit_filter(struct ui *ui);
 
 /* go.c: what `:` takes. */
 void ui_go(struct ui *ui, struct slice text);
-/* Open the step that a record makes, or the record in its block if it makes none. */
-void ui_go_to_record(struct ui *ui, uint64_t seq);
+/* SESSION[:STEP], in whichever log has it. */
+MUST_USE bool ui_resolve(struct ui *ui, struct slice text, struct place *ret, struct err *err);
+/* The log that the user is looking at, or else the first. */
+struct log *ui_log(struct ui *ui);
 
 /* frame.c */
 void ui_draw(struct ui *ui);

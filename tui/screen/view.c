@@ -2,7 +2,12 @@
 
 #include <stdlib.h>
 
-#include "tui/screen/ui.h"
+#include "tui/screen/views.h"
+
+/* In a filter, stands for a session that the log does not have. */
+#define SESSION_ELSEWHERE UINT64_MAX
+#include "replay/render/step.h"
+#include "replay/search/texts.h"
 
 void *view_new(struct ui *ui, const struct view_ops *ops, size_t size)
 {
@@ -10,7 +15,15 @@ void *view_new(struct ui *ui, const struct view_ops *ops, size_t size)
 
 	view->ui = ui;
 	view->ops = ops;
+	view->filters = mem_zeroed(ui->log_count, sizeof(*view->filters));
 	return view;
+}
+
+static void free_filters(const struct ui *ui, struct filter *filters)
+{
+	for (size_t i = 0; i < ui->log_count; i++)
+		filter_free(&filters[i]);
+	free(filters);
 }
 
 void view_free(struct view *view)
@@ -18,8 +31,12 @@ void view_free(struct view *view)
 	if (view->ops->close)
 		view->ops->close(view);
 	pane_free(&view->pane);
-	filter_free(&view->filter);
+	free_filters(view->ui, view->filters);
 	buf_free(&view->filter_text);
+	buf_free(&view->accent);
+	map_free(&view->gist_places);
+	free(view->gists.items);
+	arena_free(&view->gist_arena);
 	free(view);
 }
 
@@ -46,13 +63,18 @@ void view_select(struct view *view, size_t row)
 		return;
 	view->cursor = cursor;
 	view->pane.top = view->pane.left = 0;
+	view->seek_hit = view->accent.len > 0;
 	view_touch(view);
 }
 
 void view_prepare_detail(struct view *view)
 {
-	if (!view->detail_fresh && view->ops->detail && (view->rows || !view->ops->draw_row))
+	if (!view->detail_fresh && view->ops->detail && (view->rows || !view->ops->draw_row)) {
 		view->ops->detail(view, &view->pane.page);
+		if (!view->ui->reveal)
+			page_mask(&view->pane.page);
+		view->has_masks = !view->ui->reveal && page_has_masks(&view->pane.page);
+	}
 	view->detail_fresh = true;
 }
 
@@ -80,16 +102,65 @@ void view_select_item(struct view *view, size_t item)
 		view_select(view, item);
 }
 
+struct place view_place(struct view *view)
+{
+	return view->ops->place ? view->ops->place(view) : (struct place){0};
+}
+
+struct slice view_gist(struct view *view, const struct step *step)
+{
+	const uint64_t address = (uintptr_t)step;
+
+	if (view->gist_version != view->version) {
+		map_free(&view->gist_places);
+		view->gist_places = (struct map){0};
+		view->gists.len = 0;
+		arena_reset(&view->gist_arena);
+		view->gist_version = view->version;
+	}
+	uint64_t *place = map_put(&view->gist_places, map_key(&address));
+
+	if (!*place) {
+		struct arena scratch = {0};
+		struct step shown = ui_shown(view->ui, step, &scratch);
+		struct buf text = {0};
+
+		step_summary(&shown, &text);
+		*LIST_PUSH(&view->gists) = arena_adopt(&view->gist_arena, &text);
+		*place = view->gists.len;
+		arena_free(&scratch);
+	}
+	return view->gists.items[*place - 1];
+}
+
+const struct filter *view_filter(const struct view *view, const struct log *log)
+{
+	const struct filter *filter = &view->filters[log->number];
+
+	return filter->session == SESSION_ELSEWHERE ? NULL : filter;
+}
+
 bool view_set_filter(struct view *view, struct slice text, struct err *err)
 {
-	struct filter filter = {0};
+	struct ui *ui = view->ui;
+	struct filter *filters = mem_zeroed(ui->log_count, sizeof(*filters));
+	size_t fitting = 0;
+	bool ok = true;
 
-	if (!filter_parse(&filter, view->ui->catalog, text, err)) {
-		filter_free(&filter);
+	for (size_t i = 0; ok && i < ui->log_count; i++) {
+		if (filter_parse(&filters[i], ui->logs[i].catalog, text, err))
+			fitting++;
+		else if (err->kind == ERR_MISSING)
+			filters[i].session = SESSION_ELSEWHERE;
+		else
+			ok = false;
+	}
+	if (!ok || !fitting) {
+		free_filters(ui, filters);
 		return false;
 	}
-	filter_free(&view->filter);
-	view->filter = filter;
+	free_filters(ui, view->filters);
+	view->filters = filters;
 	buf_set(&view->filter_text, slice_trim(text));
 	view->ops->filter_changed(view);
 	return true;

@@ -6,22 +6,25 @@
 
 #include "replay/session/filter.h"
 #include "tui/screen/keys.h"
+#include "tui/screen/log.h"
 #include "tui/screen/pane.h"
 
 /* What `work` gives: how many milliseconds may pass before it is called again. */
 #define WAIT_NONE 0
-#define WAIT_SOON 50
+#define WAIT_SOON 20
 #define WAIT_FOLLOW 250
 #define WAIT_IDLE 1000
 /* The most that one call of `work` should take. */
-#define WORK_SLICE (20 * TIME_MS)
+#define WORK_SLICE (4 * TIME_MS)
 
 enum mark {
 	MARK_ERROR,
+	MARK_FINDING,
 };
 
 /* A record as a view has it. */
 struct shown_record {
+	struct log *log;
 	const struct record *record;
 	enum step_proof proof;
 };
@@ -49,16 +52,20 @@ struct view_ops {
 	/* Our own words only: nothing logged reaches the status line. */
 	void (*draw_status)(struct view *view, struct pen *pen);
 	unsigned list_percent; /* of the height, where the two are stacked */
+	bool wide; /* the list needs the whole width, so they always are */
 	bool ends_at_cursor;   /* the rows after the selected one are not shown */
 
 	/* True if it took the action. */
 	bool (*act)(struct view *view, enum action action);
 	int (*work)(struct view *view);
 	void (*filter_changed)(struct view *view);
+	/* For a view that keeps masked text of its own. */
+	void (*reveal_changed)(struct view *view);
+	/* What the selection stands for. Other views open on it. */
+	struct place (*place)(struct view *view);
 	struct shown_record (*record)(struct view *view);
 
-	/* Jumps go by items. Those are the rows, unless a view that folds rows gives these three.
-	 */
+	/* Jumps go by items: the rows, unless a view that folds rows gives these three. */
 	size_t (*items)(struct view *view);
 	size_t (*selected_item)(struct view *view);
 	void (*select_item)(struct view *view, size_t item);
@@ -72,19 +79,28 @@ struct view_ops {
 struct view {
 	const struct view_ops *ops;
 	struct ui *ui;
-	size_t rows, cursor, top, height;
+	size_t rows, cursor, top;
+	size_t head, height; /* the lines above the panes, and those of the list */
 	bool moved;	  /* the user has chosen a row, so new ones must not change the choice */
 	uint64_t version; /* rises when the items change */
 
 	struct pane pane;
 	bool detail_fresh, seek_hit, in_detail, zoomed;
 
-	struct filter filter;
+	bool has_masks;
+	struct buf accent; /* what `detail` wants shown as a hit while nothing is being looked for */
+
+	struct filter *filters; /* one for each log, since a session's number holds only there */
 	struct buf filter_text;
 	size_t filtered_out;
 
 	bool following;
 	size_t unseen; /* rows that came while following, and that the user has not moved to */
+
+	struct map gist_places;
+	LIST(struct slice) gists;
+	struct arena gist_arena;
+	uint64_t gist_version;
 };
 
 /* `size` is that of the view's own struct, which comes zeroed. */
@@ -106,7 +122,22 @@ size_t view_items(struct view *view);
 size_t view_selected_item(struct view *view);
 void view_select_item(struct view *view, size_t item);
 
+struct place view_place(struct view *view);
+/* The step's summary, masked unless secrets are revealed. It holds until the next call. */
+struct slice view_gist(struct view *view, const struct step *step);
+
+/* NULL if the filter names a session of another log, so that nothing in this one passes. */
+const struct filter *view_filter(const struct view *view, const struct log *log);
 /* Words as on the command line. If they are wrong, the filter stays as it was. */
 MUST_USE bool view_set_filter(struct view *view, struct slice text, struct err *err);
 /* Scrolling and the panes. False for any other action. */
 bool view_navigate(struct view *view, enum action action);
+
+/* For sorting: by the first pair that differs, with the smaller first. */
+static inline int compare_ranks(const uint64_t ranks[][2], size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (ranks[i][0] != ranks[i][1])
+			return ranks[i][0] < ranks[i][1] ? -1 : 1;
+	return 0;
+}

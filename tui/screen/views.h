@@ -1,26 +1,42 @@
-/* How each view is opened. One that cannot be says why in the message line. */
+/* How views open each other, and what several say alike. One that cannot open says why. */
 #pragma once
 
-#include "replay/session/reference.h"
+#include "replay/search/search.h"
+#include "replay/session/notes.h"
 #include "tui/screen/ui.h"
 
 void sessions_open(struct ui *ui);
-bool timeline_open(struct ui *ui, struct reference at);
+bool timeline_open(struct ui *ui, struct place at);
 /* At the first step that the record makes. */
-bool timeline_open_record(struct ui *ui, uint64_t session, uint64_t seq);
-bool replay_open(struct ui *ui, struct reference at);
-void chain_open(struct ui *ui);
+bool timeline_open_record(struct ui *ui, struct place session, uint64_t seq);
+bool replay_open(struct ui *ui, struct place at);
 /* The block that holds the record, with that one selected. */
-void records_open(struct ui *ui, uint64_t seq);
-void bytes_open(struct ui *ui, struct shown_record shown, bool hex);
-void help_open(struct ui *ui);
+void records_open(struct ui *ui, struct log *log, uint64_t seq);
 
-/* words.c: what several views say in the same way. */
+/* words.c */
 
 enum style proof_style(enum step_proof proof);
+enum style severity_style(enum severity severity);
+/* "HIGH", "medium" or "low" */
+const char *severity_word(enum severity severity);
 /* The name, but of a UUID only its first group. */
 struct slice short_name(struct slice name);
-/* A record's header, hashes and payload. */
-void page_record(struct page *page, struct shown_record shown);
+/* Append "run-7:12", with the log's name first where there are several. */
+void add_reference(const struct ui *ui, struct place at, struct slice name, struct buf *out);
 /* "3 of 41", for a status line. */
 void draw_place(struct view *view, struct pen *pen, const char *noun);
+/* For a status line: that findings are still to come, or may be missing. */
+void draw_survey_state(const struct ui *ui, struct pen *pen);
+
+/* pages.c */
+
+/* A record's header, hashes and payload. */
+void page_record(struct page *page, const struct ui *ui, struct shown_record shown);
+/* `where` follows the rule's name. */
+void page_finding(struct page *page, const struct finding *finding, const char *where,
+		  bool evidence);
+/* The notes on that step, or with 0 those on the session. */
+void page_notes(struct page *page, const struct session_notes *notes, size_t step);
+/* Its heading and content. */
+void page_step(struct page *page, const struct ui *ui, const struct step *step);
+bool page_has_masks(const struct page *page);

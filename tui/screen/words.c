@@ -1,5 +1,4 @@
-#include "replay/render/value.h"
-#include "schema/adapters/adapter.h"
+
 #include "tui/screen/views.h"
 
 enum style proof_style(enum step_proof proof)
@@ -19,40 +18,55 @@ struct slice short_name(struct slice name)
 	return uuid ? slice_head(name, 8) : name;
 }
 
-static void add_payload(struct page *page, const struct record *record)
+enum style severity_style(enum severity severity)
 {
-	struct json value;
-	struct err ignored;
-
-	if (record->erased) {
-		page_printf(page, LINE_ASIDE, "The payload was erased; its commitment remains.");
-		return;
-	}
-	if (json_parse(record->payload, &value, &ignored))
-		render_json(page, value);
-	else
-		page_add_text(page, LINE_TEXT, 0, 0, record->payload);
+	if (severity == SEVERITY_HIGH)
+		return STYLE_FAILURE;
+	return severity == SEVERITY_MEDIUM ? STYLE_WARNING : STYLE_QUIET;
 }
 
-void page_record(struct page *page, struct shown_record shown)
+const char *severity_word(enum severity severity)
 {
-	const struct record *record = shown.record;
+	return severity == SEVERITY_HIGH ? "HIGH" : severity_name(severity);
+}
 
-	page_printf(page, LINE_HEADING, "record %" PRIu64 ": %s, %s, %s", record->seq,
-		    record->kind == RECORD_EVENT ? adapter_name(record->format)
-						 : record_kind_name(record->kind),
-		    text_bytes(record->payload.len).text,
-		    shown.proof == STEP_FAILED ? "FAILED: its block is not what was signed"
-					       : step_proof_name(shown.proof));
-	page_tone(page, shown.proof == STEP_FAILED ? TONE_FAILURE : TONE_PLAIN);
-	page_printf(page, LINE_FACT, "hash:     %s", hash_hex(record->hash).text);
-	page_printf(page, LINE_FACT, "previous: %s", hash_hex(record->prev).text);
-	page_printf(page, LINE_FACT, "content:  %s", hash_hex(record->commitment).text);
-	page_printf(page, LINE_FACT, "received: %s", time_rfc3339(record->time).text);
-	if (record->session)
-		page_printf(page, LINE_FACT, "session:  @%" PRIu64 ", place %" PRIu64,
-			    record->session, record->index);
-	add_payload(page, record);
+struct slice log_name(const struct log *log)
+{
+	struct slice rest = slice_str(log->path);
+	struct slice name = rest;
+	struct slice part;
+
+	while (slice_split(&rest, '/', &part))
+		name = part.len && !slice_is(part, "log") ? part : name;
+	return name;
+}
+
+void add_reference(const struct ui *ui, struct place at, struct slice name, struct buf *out)
+{
+	if (ui->log_count > 1) {
+		buf_add(out, log_name(at.log));
+		buf_add_byte(out, ' ');
+	}
+	buf_add(out, short_name(name));
+	if (at.step)
+		buf_printf(out, ":%zu", at.step);
+}
+
+void draw_survey_state(const struct ui *ui, struct pen *pen)
+{
+	unsigned percent = 0;
+	bool through = true;
+	bool faulty = false;
+
+	for (const struct log *log = ui->logs; log < ui->logs + ui->log_count; log++) {
+		percent += log->survey.through ? 100 : job_percent(&log->survey.job);
+		through &= log->survey.through;
+		faulty |= log->survey.fault.kind != ERR_NONE;
+	}
+	if (faulty)
+		pen_str(pen, STYLE_FAILURE, "not scanned (f says why)  ");
+	else if (!through)
+		pen_printf(pen, STYLE_WARNING, "scanning %zu%%  ", percent / MAX(ui->log_count, 1));
 }
 
 void draw_place(struct view *view, struct pen *pen, const char *noun)

@@ -1,0 +1,44 @@
+/* What the lists of steps from many sessions share: findings, search and origin. */
+#pragma once
+
+#include "tui/screen/views.h"
+
+/* The first member of each such view's struct. Its `place` gives the selected row's step. */
+struct leads {
+	struct view view;
+	struct log *loaded_from;
+	struct timeline timeline; /* of the last row that was looked at */
+	size_t reference_cells;
+
+	/* For one that sweeps the logs in turn. */
+	struct log *sweeping; /* NULL once it has ended */
+	size_t swept, former_cursor;
+	bool stopped;
+	struct err damage;
+};
+
+/* The step there, or NULL. Loading another session empties the view's detail. */
+const struct step *leads_step(struct leads *leads, struct place at);
+void leads_close(struct leads *leads);
+struct shown_record leads_record(struct view *view);
+
+/* Make room in the column of references for this one, and draw one there. */
+void leads_fit_reference(struct leads *leads, struct place at, struct slice name);
+void leads_draw_reference(const struct leads *leads, struct place at, struct slice name, struct pen *pen);
+/* What the step is, and the excerpt with its match in sight. */
+void leads_draw_hit(const struct hit *hit, const char *through, struct pen *pen);
+bool hit_holds(const struct hit *hit, struct slice needle);
+/* The selected row's step, with the hit's match as the view's accent. */
+void leads_add_hit(struct leads *leads, const struct hit *hit, struct page *page);
+
+/* Begin at that log, and go round from there. */
+void leads_begin_sweep(struct leads *leads, struct log *first, struct sweep *sweep);
+/* Call it before each advance: it moves a finished sweep on to the next log. False at the end. */
+bool leads_keep_sweeping(struct leads *leads, struct sweep *sweep);
+void leads_stop(struct leads *leads);
+/* Drop all rows. The selection comes back when they have grown as far again. */
+void leads_empty(struct leads *leads);
+void leads_grow(struct leads *leads, size_t rows);
+/* Esc stops a sweep, and Enter takes the accent along to the timeline. */
+bool leads_act(struct view *view, enum action action);
+void leads_draw_sweep(const struct leads *leads, const struct sweep *sweep, struct pen *pen);

@@ -1,0 +1,22 @@
+/* One open log with the work that goes on beside it, and places in it. */
+#pragma once
+
+#include "tui/screen/checker.h"
+#include "tui/screen/survey.h"
+
+struct log {
+	const char *path;
+	size_t number; /* its place among the UI's logs */
+	struct catalog *catalog;
+	struct checker checker;
+	struct survey survey;
+};
+
+struct place {
+	struct log *log; /* NULL for no place at all */
+	uint64_t session;
+	size_t step; /* 0 for the session as a whole */
+};
+
+/* The last part of its path that says more than "log". */
+struct slice log_name(const struct log *log);
