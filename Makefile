@@ -9,8 +9,12 @@ WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wformat=2 -Wvla -Wun
 	-Wstrict-prototypes -Wmissing-prototypes -Wold-style-definition -Wwrite-strings \
 	-Wno-overlength-strings
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -I$(BUILD)/generated
-COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) -pthread -MMD -MP
-LINK = $(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -pthread -Wl,--as-needed
+# Sanitizers do their own checking of the calls that fortifying would replace.
+HARDENING = -fPIE -fstack-protector-strong -fstack-clash-protection \
+	$(if $(SANITIZE),,-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(WERROR) $(HARDENING) $(CPPFLAGS) $(CFLAGS) $(SANITIZE) \
+	-pthread -MMD -MP
+LINK = $(CC) $(CFLAGS) $(SANITIZE) -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS) -pthread
 
 VERIFIER_LIBS := -lsqlite3 -lsodium -lzstd -lcrypto
 LIBS := $(VERIFIER_LIBS) -lncursesw -ltinfo -lmicrohttpd -lcurl -larchive -lz -lpcre2-8 -lm
@@ -37,7 +41,7 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c tests/
 
 all: $(BUILD)/tracewax $(BUILD)/tracewax-verify
 
--include $(wildcard */*/build.mk)
+include $(wildcard */*/build.mk) .packaging/install.mk
 
 $(BUILD)/tracewax: $(call objects,tui/cli/main.c) $(BUILD)/internal.a
 	$(LINK) -o $@ $^ $(LIBS)
@@ -89,7 +93,7 @@ test-peers:
 	@$(PYTEST) tests/peers
 
 C_FILES = $(SOURCES) $(TEST_SOURCES) $(wildcard schema/*.h */*/*.h)
-SCRIPTS = $(shell grep -rlE '^.!/.*sh$$' .ci docs tests --exclude-dir=node_modules)
+SCRIPTS = $(shell grep -rlE '^.!/.*sh$$' .ci .packaging docs tests --exclude-dir=node_modules)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(TEST_SOURCES))
 	@clang-format --dry-run --Werror $(C_FILES)

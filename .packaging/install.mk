@@ -1,0 +1,73 @@
+# Installing, and making a source archive or a Debian package.
+
+PREFIX ?= /usr/local
+UNIT_DIR ?= $(PREFIX)/lib/systemd/system
+ZSH_DIR ?= $(PREFIX)/share/zsh/site-functions
+VERSION := $(shell sed -n 's/^.define TRACEWAX_VERSION "\(.*\)"/\1/p' schema/base/base.h)
+COMMANDS := $(basename $(notdir $(wildcard tui/commands/*.c)))
+MANUALS := $(patsubst %,$(BUILD)/man/tracewax%.1,$(addprefix -,$(COMMANDS))) $(BUILD)/man/tracewax.1
+DOCS := README.md LICENSE $(wildcard docs/*.md docs/examples/*) schema/event.schema.json
+
+TO_MANUAL = awk -f .packaging/manual.awk -v version=$(VERSION) -v name=$(basename $(@F))
+
+$(BUILD)/man/tracewax.1: $(BUILD)/tracewax .packaging/manual.awk
+	@mkdir -p $(@D)
+	@$< --help | $(TO_MANUAL) -v summary='record, prove and replay what AI agents do' >$@
+
+# One name for a command and for the verifier on its own, so the page shows both.
+$(BUILD)/man/tracewax-verify.1: $(BUILD)/tracewax-verify $(BUILD)/tracewax .packaging/manual.awk
+	@mkdir -p $(@D)
+	@{ $(BUILD)/tracewax verify --help | sed '/^$$/,$$d'; $< --help | sed '/^$$/q'; \
+		$(BUILD)/tracewax verify --help | sed '1,/^$$/d; /^Options:/,$$d'; \
+		echo 'The program tracewax-verify is the verifier alone.'; $< --help | sed '1,/^$$/d'; \
+	} | $(TO_MANUAL) -v summary='Check that a log or bundle is what was signed' >$@
+
+$(BUILD)/man/tracewax-%.1: $(BUILD)/tracewax .packaging/manual.awk
+	@mkdir -p $(@D)
+	@$< $* --help | $(TO_MANUAL) -v summary="$$($< --help | sed -n 's/^  $*  *//p')" >$@
+
+$(BUILD)/completion.%: $(BUILD)/tracewax
+	@$< completion $* >$@
+
+# These two name the prefix, which may differ from one run to the next.
+$(BUILD)/tracewax.pc: FORCE
+	@printf '%s\n' 'prefix=$(PREFIX)' 'Name: tracewax' 'Version: $(VERSION)' \
+		'Description: Sends events to a tracewax collector' \
+		'Cflags: -I$${prefix}/include' 'Libs: -L$${prefix}/lib -ltracewax $(CLIENT_LIBS)' >$@
+
+$(BUILD)/tracewax.service: docs/examples/tracewax.service FORCE
+	@sed 's|/usr[a-z/]*/bin/tracewax|$(PREFIX)/bin/tracewax|' $< >$@
+
+# Each is SOURCE:TARGET.
+PROGRAMS = $(foreach name,tracewax tracewax-verify,$(BUILD)/$(name):$(PREFIX)/bin/$(name))
+FILES = $(BUILD)/libtracewax.a:$(PREFIX)/lib/libtracewax.a \
+	logd/client/tracewax.h:$(PREFIX)/include/tracewax.h \
+	$(BUILD)/tracewax.pc:$(PREFIX)/lib/pkgconfig/tracewax.pc \
+	$(BUILD)/tracewax.service:$(UNIT_DIR)/tracewax.service \
+	$(BUILD)/completion.bash:$(PREFIX)/share/bash-completion/completions/tracewax \
+	$(BUILD)/completion.zsh:$(ZSH_DIR)/_tracewax \
+	$(BUILD)/completion.fish:$(PREFIX)/share/fish/vendor_completions.d/tracewax.fish \
+	$(foreach page,$(MANUALS),$(page):$(PREFIX)/share/man/man1/$(notdir $(page))) \
+	$(foreach page,$(DOCS),$(page):$(PREFIX)/share/doc/tracewax/$(page))
+
+.PHONY: install uninstall dist deb
+
+install: $(foreach pair,$(PROGRAMS) $(FILES),$(firstword $(subst :, ,$(pair))))
+	@for pair in $(PROGRAMS); do install -D -m 755 $${pair%:*} "$(DESTDIR)$${pair#*:}" || exit; done
+	@for pair in $(FILES); do install -D -m 644 $${pair%:*} "$(DESTDIR)$${pair#*:}" || exit; done
+	@echo "Installed tracewax $(VERSION) under $(DESTDIR)$(PREFIX)"
+
+uninstall:
+	@for pair in $(PROGRAMS) $(FILES); do rm -f "$(DESTDIR)$${pair#*:}" || exit; done
+	@rm -rf "$(DESTDIR)$(PREFIX)/share/doc/tracewax"
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=tracewax-$(VERSION)/ -o $(BUILD)/tracewax-$(VERSION).tar.gz HEAD
+
+deb:
+	@.ci/install-packages build deb
+	@rm -rf $(BUILD)/deb
+	@$(MAKE) -s -j$(JOBS) install DESTDIR=$(abspath $(BUILD))/deb PREFIX=/usr \
+		UNIT_DIR=/lib/systemd/system ZSH_DIR=/usr/share/zsh/vendor-completions
+	@.packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)
