@@ -68,7 +68,7 @@ def screen_times(tw: Tracewax) -> tuple[float, float]:
     first = until(rb"SESSION", start)
     start = time.perf_counter()
     os.write(ours, b"\r")
-    opened = until(rb"\buser\b", start)
+    opened = until(rb"step 1", start)
     process.kill()
     process.wait()
     os.close(ours)
