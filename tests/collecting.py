@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 
+from forge import Log
 from harness import BUILD, lines, wait_for
 
 ACCEPTED = {"accepted": 1, "duplicates": 0, "unparsed": 0}
@@ -128,3 +129,23 @@ def add_sender(tw, name="agent", *args):
 
 def ids(tw, session):
     return [step["id"] for step in tw.steps(session)]
+
+
+OWN_KINDS = {"sender": 3, "sender_revoked": 4, "refusal": 7, "start": 8, "stop": 9,
+             "unclean_stop": 10, "heartbeat": 11}
+
+
+def own_records(tw, kind):
+    """The fields of each of the log's own records of that kind. Nothing may be writing."""
+    return [dict(line.split(" ", 1) for line in record.payload.decode().splitlines())
+            for record in Log(tw.log).records if record.kind == OWN_KINDS[kind]]
+
+
+def certificate(tw, name="tls", host="IP:127.0.0.1"):
+    """A self-signed certificate and its key."""
+    cert, key = tw.dir / f"{name}.crt", tw.dir / f"{name}.key"
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                    "ec_paramgen_curve:P-256", "-nodes", "-subj", f"/CN={name}", "-addext",
+                    f"subjectAltName={host}", "-keyout", key, "-out", cert],
+                   check=True, capture_output=True)
+    return cert, key

@@ -187,7 +187,7 @@ static enum status run_parsed(struct call *call)
 	if (call_flag(call, "help")) {
 		command_help(call->command, &help);
 		output_flush(&help);
-	} else if (!call->log) {
+	} else if (!call->log && !call->command->log_optional) {
 		say("there is no home folder to keep a log in; give --log DIR");
 		status = STATUS_TROUBLE;
 	} else {
@@ -215,6 +215,8 @@ int command_run(const struct command *command, int argc, char **argv)
 	free(call.args.items);
 	free(call.logs.items);
 	free(call.given.items);
+	if (status == STATUS_BLOCK)
+		return STATUS_TROUBLE;
 	return command->never_two && status == STATUS_TROUBLE ? STATUS_NO : (int)status;
 }
 

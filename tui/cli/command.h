@@ -9,6 +9,7 @@ enum status {
 	STATUS_NO = 1,
 	STATUS_TROUBLE = 2,
 	STATUS_CAVEAT = 3,
+	STATUS_BLOCK, /* exits 2 on purpose, in a command that is `never_two` */
 };
 
 struct option {
@@ -47,8 +48,9 @@ struct command {
 	bool filters;	   /* takes the shared filters */
 	bool several_logs; /* takes --log more than once */
 	bool bundles;	   /* a first argument that names a bundle stands for --log */
-	bool never_two;	 /* exits 1 where others exit 2, because 2 means something to its caller */
-	bool standalone; /* is a program of its own */
+	bool never_two; /* exits 1 where others exit 2, because 2 means something to its caller */
+	bool log_optional; /* runs with a NULL `log` where there is no home folder */
+	bool standalone;   /* is a program of its own */
 	enum status (*run)(struct call *call);
 };
 

@@ -1,0 +1,12 @@
+# The client library: one object, in which only the names of tracewax.h are visible.
+CLIENT_SOURCES := $(wildcard logd/client/*.c) \
+	$(addprefix schema/base/,arena.c base.c buf.c err.c file.c slice.c text.c timestamp.c utf8.c) \
+	$(addprefix schema/codec/,json.c json_parse.c json_write.c)
+
+all: $(BUILD)/libtracewax.a
+
+$(BUILD)/libtracewax.a: $(call objects,$(CLIENT_SOURCES))
+	@$(LD) -r -o $(BUILD)/obj/libtracewax.o $^
+	@objcopy --wildcard --keep-global-symbol='tracewax_*' $(BUILD)/obj/libtracewax.o
+	@rm -f $@
+	@$(AR) qcs $@ $(BUILD)/obj/libtracewax.o

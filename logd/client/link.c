@@ -1,0 +1,75 @@
+#include "logd/client/link.h"
+
+#include "logd/client/wire.h"
+#include "schema/codec/json_write.h"
+
+void parcel_add_header(struct buf *out, const struct parcel *parcel)
+{
+	buf_add_str(out, WIRE_HEADER_MARK "{");
+	json_put_count(out, "bytes", parcel->body.len);
+	json_put_string(out, "format", parcel->format);
+	json_put_string(out, "key", parcel->key);
+	if (parcel->session.len)
+		json_put_string(out, "session", parcel->session);
+	if (parcel->receipts)
+		json_put_bool(out, "receipt", true);
+	buf_add_str(out, "}\n");
+}
+
+bool parcel_parse(struct slice bytes, struct arena *arena, struct parcel *ret)
+{
+	struct slice line;
+	struct json header;
+	struct err ignored;
+
+	if (!slice_skip(&bytes, SLICE(WIRE_HEADER_MARK)) || !slice_cut(&bytes, '\n', &line) ||
+	    !json_parse(line, &header, &ignored))
+		return false;
+	*ret = (struct parcel){
+		.format = json_text(json_get(header, "format"), arena),
+		.session = json_text(json_get(header, "session"), arena),
+		.key = json_text(json_get(header, "key"), arena),
+		.body = bytes,
+	};
+	return json_count(json_get(header, "bytes")) == bytes.len;
+}
+
+static enum delivery judge(struct link *link, struct err *why)
+{
+	const char *place = link->socket ? link->socket : link->url;
+	struct buf message = {0};
+	struct json answer = {0};
+	bool parsed = json_parse(buf_slice(&link->answer), &answer, why);
+
+	if (parsed && json_type(json_get(answer, "accepted")) == JSON_NUMBER)
+		return DELIVERY_DONE;
+	if (!parsed || json_type(json_get(answer, "retry")) != JSON_BOOL) {
+		err_fill(why, ERR_SYSTEM, "what answers at %s is not a collector", place);
+		return DELIVERY_LATER;
+	}
+	json_decode(json_get(answer, "message"), &message);
+	err_fill(why, ERR_INPUT, "%s refused it: %s", place, buf_str(&message));
+	buf_free(&message);
+	if (json_is(json_get(answer, "error"), "unknown_sender"))
+		return DELIVERY_UNKNOWN;
+	return json_is_true(json_get(answer, "retry")) ? DELIVERY_LATER : DELIVERY_NEVER;
+}
+
+enum delivery link_deliver(struct link *link, const struct parcel *parcel, struct err *why)
+{
+	link->answer.len = 0;
+	bool answered = link->socket ? link_socket_exchange(link, parcel, why)
+				     : link_http_exchange(link, parcel, why);
+	enum delivery delivery = answered ? judge(link, why) : DELIVERY_LATER;
+
+	if (delivery != DELIVERY_DONE)
+		link_socket_close(link);
+	return delivery;
+}
+
+void link_close(struct link *link)
+{
+	link_socket_close(link);
+	link_http_close(link);
+	buf_free(&link->answer);
+}

@@ -1,0 +1,43 @@
+/* One request to a collector and its answer, over the socket or HTTP. */
+#pragma once
+
+#include "schema/codec/json.h"
+
+struct parcel {
+	struct slice format, session, key, body;
+	bool receipts;
+};
+
+enum delivery {
+	DELIVERY_DONE,
+	DELIVERY_LATER,	  /* no answer, or a refusal that may pass */
+	DELIVERY_UNKNOWN, /* the collector does not know the sender */
+	DELIVERY_NEVER,
+};
+
+/* Fill in the first group, with `fd` -1, and end with link_close. */
+struct link {
+	const char *socket, *url, *token, *ca_file; /* the last three count without the first */
+	unsigned timeout_ms;
+
+	int fd;
+	void *curl;
+	struct buf answer;
+};
+
+/* Unless it is done, `why` says why not. */
+enum delivery link_deliver(struct link *link, const struct parcel *parcel, struct err *why);
+void link_close(struct link *link);
+
+/* The line that goes before the body, on the socket and in the spool. */
+void parcel_add_header(struct buf *out, const struct parcel *parcel);
+/* Read a header and its body. The parcel points into `bytes` and `arena`. */
+bool parcel_parse(struct slice bytes, struct arena *arena, struct parcel *ret);
+
+#define LINK_ANSWER_MAX (16 * MIB)
+
+/* Each fills `answer`, or fails. */
+MUST_USE bool link_socket_exchange(struct link *link, const struct parcel *parcel, struct err *err);
+MUST_USE bool link_http_exchange(struct link *link, const struct parcel *parcel, struct err *err);
+void link_socket_close(struct link *link);
+void link_http_close(struct link *link);

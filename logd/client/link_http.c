@@ -1,0 +1,97 @@
+#include <curl/curl.h>
+
+#include "logd/client/link.h"
+
+void link_http_close(struct link *link)
+{
+	if (link->curl)
+		curl_easy_cleanup(link->curl);
+	link->curl = NULL;
+}
+
+static size_t on_answer(char *bytes, size_t size, size_t count, void *context)
+{
+	struct buf *answer = context;
+
+	if (answer->len > LINK_ANSWER_MAX)
+		return 0;
+	buf_add(answer, slice_of(bytes, size * count));
+	return size * count;
+}
+
+static void add_escaped(struct buf *url, struct slice text)
+{
+	for (size_t i = 0; i < text.len; i++)
+		buf_printf(url, text.ptr[i] >= 'a' && text.ptr[i] <= 'z' ? "%c" : "%%%02X",
+			   text.ptr[i]);
+}
+
+static void add_url(struct buf *url, const char *base, const struct parcel *parcel)
+{
+	buf_add_str(url, base);
+	url->len -= slice_ends(buf_slice(url), SLICE("/"));
+	buf_add_str(url, "/v1/ingest/");
+	add_escaped(url, parcel->format);
+	buf_printf(url, "?receipt=%d&session=", parcel->receipts);
+	add_escaped(url, parcel->session);
+}
+
+static struct curl_slist *add_header(struct curl_slist *headers, const char *start,
+				     struct slice value)
+{
+	size_t len = 0;
+
+	while (len < value.len && value.ptr[len] > ' ')
+		len++;
+	char *line = mem_printf("%s%.*s", start, SLICE_FMT(slice_head(value, len)));
+
+	headers = curl_slist_append(headers, line);
+	free(line);
+	return headers;
+}
+
+static void configure(CURL *curl, struct link *link)
+{
+	curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+	curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)link->timeout_ms);
+	curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_answer);
+	curl_easy_setopt(curl, CURLOPT_WRITEDATA, &link->answer);
+	/* A proxy that the environment names would read the token. */
+	if (!slice_starts(slice_str(link->url), SLICE("https://")))
+		curl_easy_setopt(curl, CURLOPT_PROXY, "");
+	if (link->ca_file)
+		curl_easy_setopt(curl, CURLOPT_CAINFO, link->ca_file);
+}
+
+bool link_http_exchange(struct link *link, const struct parcel *parcel, struct err *err)
+{
+	char detail[CURL_ERROR_SIZE] = "";
+	struct curl_slist *headers = NULL;
+	struct buf url = {0};
+
+	if (!link->curl && (link->curl = curl_easy_init()) != NULL)
+		configure(link->curl, link);
+	CURL *curl = link->curl;
+
+	if (!curl)
+		return err_set(err, ERR_SYSTEM, "libcurl cannot start");
+	add_url(&url, link->url, parcel);
+	headers = add_header(headers, "Authorization: Bearer ", slice_trim(slice_str(link->token)));
+	headers = add_header(headers, "Idempotency-Key: ", parcel->key);
+	headers = add_header(headers, "Content-Type: ", SLICE("application/octet-stream"));
+	curl_easy_setopt(curl, CURLOPT_URL, buf_str(&url));
+	curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
+	curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)parcel->body.len);
+	curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
+			 parcel->body.len ? (const char *)parcel->body.ptr : "");
+	CURLcode result = curl_easy_perform(curl);
+
+	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
+	curl_slist_free_all(headers);
+	buf_free(&url);
+	return result == CURLE_OK ||
+	       err_set(err, ERR_SYSTEM, "no collector answers at %s: %s", link->url,
+		       *detail ? detail : curl_easy_strerror(result));
+}

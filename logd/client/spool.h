@@ -1,0 +1,21 @@
+/*
+ * Requests that wait on disk, a file each. It needs no lock: those who deliver at the same time go
+ * in the same order, and a request that is delivered twice counts once.
+ */
+#pragma once
+
+#include "logd/client/link.h"
+
+#define SPOOL_WAITING ".request"
+#define SPOOL_REFUSED ".refused"
+#define SPOOL_BYTES_MAX (1024 * MIB)
+
+/* Write it durably, under a name with one of the two endings, which is appended to `path`. */
+MUST_USE bool spool_add(const char *dir, const struct parcel *parcel, const char *ending,
+			struct buf *path, struct err *err);
+/*
+ * Deliver what waits, oldest first, until the monotonic `deadline`. False, with the cause, if some
+ * is left. What can never be delivered is renamed, and counted in `*set_aside`.
+ */
+MUST_USE bool spool_deliver(const char *dir, struct link *link, int64_t deadline, size_t *set_aside,
+			    struct err *err);

@@ -1,0 +1,151 @@
+"""`send`, `hook`, the spool, the library and the examples."""
+import json
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from collecting import ACCEPTED, Collector, add_sender, ids
+from harness import BUILD, ROOT, SANITIZED, lines, notes, wait_for
+
+EXAMPLES = ROOT / "docs/examples"
+
+
+def hook(name="PreToolUse", **more):
+    return json.dumps({"session_id": "h", "hook_event_name": name, "tool_name": "Bash",
+                       "tool_input": {"command": "ls"}, **more}).encode()
+
+
+def spooled(tw, ending="request"):
+    return sorted(tw.dir.glob(f"home/.local/state/tracewax/spool/*/*.{ending}"))
+
+
+def test_send_counts_and_streams_through_a_restart(tw):
+    with Collector(tw) as collector:
+        assert tw("send", stdin=lines(*notes(2500))).out == "Recorded 2,500 new events\n"
+        assert tw("send", "--json", stdin=lines(*notes(1)) + b"torn", status=3).rows == [
+            {"accepted": 1, "duplicates": 1, "unparsed": 1, "spooled_requests": 0,
+             "refused_requests": 0}]
+        assert "formats are" in tw("send", "--format", "nothing", status=2).err
+        sender = tw.start("send", "--fail-closed", stdin=subprocess.PIPE, bufsize=0)
+        sender.stdin.write(lines(*notes(1, "live")))
+        wait_for(lambda: collector.metric("accepted_total") == 2502)
+    with Collector(tw):
+        sender.communicate(lines(*notes(1, "live", 1)))
+    assert sender.returncode == 0 and ids(tw, "live") == ["e0", "e1"]
+
+
+def test_the_spool_delivers_later_in_order_and_once(tw):
+    def event(text):
+        return lines({"session": "s", "kind": "note", "text": text})
+
+    assert "kept as" in tw("send", stdin=event("1"), status=3).err
+    tw("send", stdin=event("2"), status=3)
+    assert "not recorded" in tw("send", "--fail-closed", stdin=event("lost"), status=2).err
+    tw("send", "--flush", status=2)
+    first = spooled(tw)[0]
+    copy = first.read_bytes()
+    with Collector(tw):
+        tw("send", stdin=event("3"))
+        first.write_bytes(copy)  # as if the client had died before it removed the file
+        tw("send", "--flush")
+    assert [step["text"] for step in tw.steps("s")] == ["1", "2", "3"]
+    assert not spooled(tw)
+
+
+def test_what_is_refused_is_kept_and_holds_nothing_up(tw):
+    tw("send", stdin=b"x" * 2000, status=3)
+    tw("send", stdin=lines(*notes(1)), status=3)
+    with Collector(tw, "--max-request", "1K") as collector:
+        assert "refused 1 spooled request" in tw("send", "--flush", status=2).err
+        said = tw("send", "--url", collector.url, stdin=lines(*notes(2)), status=2).err
+        assert "unknown or revoked" in said and "kept as" in said
+    assert ids(tw, "s") == ["e0"] and len(spooled(tw, "refused")) == 2
+
+
+def test_a_spool_is_delivered_only_as_its_own_sender(tw):
+    tokens = [{"TRACEWAX_TOKEN": add_sender(tw, name)} for name in "ab"]
+    with Collector(tw) as collector:
+        send = ("send", "--url", collector.url, "--timeout", "1s")
+        collector.process.send_signal(signal.SIGSTOP)
+        tw(*send, stdin=lines({"session": "s", "kind": "note"}), env=tokens[0], status=3)
+        collector.process.send_signal(signal.SIGCONT)
+        tw(*send[:3], "--flush", env=tokens[1])
+        assert spooled(tw)
+        tw(*send[:3], "--flush", env=tokens[0])
+    assert [step["sender"] for step in tw.steps("s")] == ["a"]
+
+
+def test_hook_prints_nothing_whether_it_records_or_spools(tw):
+    def run(payload):
+        result = tw("hook", stdin=payload)
+        assert (result.out, result.err) == ("", "")
+
+    run(hook())
+    with Collector(tw):
+        run(hook("PostToolUse", tool_response="done"))
+        run(hook())
+        run(hook(session_id="c", turn_id="t"))
+        run(b"not json")
+    assert [step["kind"] for step in tw.steps("h")] == ["tool_call", "tool_result", "tool_call"]
+    assert {row["session"]: row["format"] for row in tw.sessions()} == {
+        "h": "claude-hooks", "c": "codex-hooks", "unnamed": "claude-hooks"}
+
+
+@pytest.mark.parametrize("words", [["--nothing"], ["extra"], ["--timeout", "soon"], ["--url"],
+                                   ["--token-file", "absent"], ["--spool", "/dev/null/x"]])
+def test_hook_never_exits_2_by_accident(tw, words):
+    result = tw("hook", *words, stdin=hook(), status=1)
+    assert result.err and not result.out
+
+
+def test_fail_closed_blocks_actions_and_nothing_else(tw):
+    for payload in hook(), hook("UserPromptSubmit"), b"torn", b"":
+        assert "blocked" in tw("hook", "--fail-closed", stdin=payload, status=2).err
+    tw("hook", "--fail-closed", "--token-file", "absent", stdin=hook(), status=2)
+    assert not spooled(tw)
+    tw("hook", "--fail-closed", stdin=hook("Stop"))
+    with Collector(tw) as collector:
+        tw("hook", "--fail-closed", "--url", collector.url, stdin=hook(), status=2)
+        tw("hook", "--fail-closed", stdin=hook())
+    assert len(tw.steps("h")) == 2
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_the_installed_command_works_from_anywhere_and_without_a_home(tw, agent):
+    settings = json.loads(tw("hook", "install", agent, "--socket", "it's here").out)
+    with Collector(tw, "--socket", "it's here"):
+        subprocess.run(settings["hooks"]["PreToolUse"][0]["hooks"][0]["command"], shell=True,
+                       input=hook(), cwd="/", env={}, check=True)
+    assert tw.steps("h")[0]["tool"] == "Bash"
+
+
+def build_c_example(tw):
+    (tw.dir / "include").mkdir()
+    shutil.copy(ROOT / "logd/client/tracewax.h", tw.dir / "include")
+    subprocess.run(["cc", "-Wall", "-Werror", "-Iinclude", EXAMPLES / "send.c", f"-L{BUILD}",
+                    *["-fsanitize=address,undefined"] * SANITIZED, "-ltracewax", "-lcurl"],
+                   cwd=tw.dir, check=True)
+    return tw.dir / "a.out"
+
+
+@pytest.mark.parametrize("name", ["send.sh", "send.py", "send.mjs", "send.c"])
+def test_the_examples_record(tw, name):
+    if name == "send.mjs" and not shutil.which("node"):
+        pytest.skip("node is absent")
+    command = [build_c_example(tw)] if name == "send.c" else \
+        ["node"] * (name == "send.mjs") + [EXAMPLES / name]
+    token = add_sender(tw)
+    with Collector(tw) as collector:
+        said = subprocess.check_output(command, env={
+            **tw.env, "TRACEWAX_URL": collector.url, "TRACEWAX_TOKEN": token,
+            "TRACEWAX_SOCKET": os.fspath(collector.path)})
+    assert json.loads(said) == ACCEPTED
+    assert tw.steps("example")[0]["input"] == {"cmd": "ls"}
+
+
+def test_the_library_shows_only_its_own_names():
+    names = subprocess.check_output(["nm", "-g", "--defined-only", "-j", BUILD / "libtracewax.a"],
+                                    text=True).split()
+    assert "tracewax_send" in names and all(name.startswith("tracewax_") for name in names)

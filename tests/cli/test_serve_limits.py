@@ -1,0 +1,87 @@
+"""The collector under pressure. Each limit refuses in words, and leaves others writing."""
+import contextlib
+import gzip
+import socket
+
+from collecting import ACCEPTED, Collector, Line, add_sender, ids
+from harness import lines, notes, wait_for
+
+
+def begin_post(collector, token, size, body=b""):
+    connection = socket.create_connection(("127.0.0.1", collector.ports["http"]), timeout=60)
+    connection.sendall(f"POST /v1/events HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {token}\r\n"
+                       f"Content-Length: {size}\r\n\r\n".encode() + body)
+    return connection
+
+
+def test_size_is_limited_however_it_comes(tw):
+    token = add_sender(tw)
+    large = b"x" * 3_000_000
+    with Collector(tw, "--max-request", "1M") as collector, collector.line() as line:
+        assert collector.post(token, large).status == 413
+        assert collector.post(token, iter([large])).status == 413
+        assert collector.post(token, gzip.compress(large), Content_Encoding="gzip").status == 413
+        assert "250000 records" in collector.post(token, b"x\n" * 250_001).json["message"]
+        with begin_post(collector, token, 10**12) as connection:
+            assert b" 413 " in connection.recv(100)
+        assert line.request(large)["error"] == "too_large"
+        assert line.request(b"{}", format="nothing")["error"] == "unsupported"
+        refusal, answer = line.send(large, *notes(1))
+        assert (refusal["error"], answer) == ("too_large", ACCEPTED)
+        assert collector.refused("too_large") == 7
+        assert collector.metric("accepted_total") == 1
+
+
+def test_stalled_and_vanished_peers_are_dropped_and_counted(tw):
+    token = add_sender(tw)
+    with Collector(tw, "--timeout", "1s") as collector, collector.line() as idle:
+        begin_post(collector, token, 100, b"{").close()
+        with begin_post(collector, token, 100, b"{") as slow, collector.line() as line:
+            line.socket.sendall(b'{"session"')
+            assert slow.recv(100) == b"" and line.read() is None
+        wait_for(lambda: collector.refused("stalled") + collector.refused("cut_short") == 3)
+        assert collector.metric("queued_bytes") == 0
+        assert idle.send(*notes(1)) == [ACCEPTED]
+        assert collector.metric("accepted_total") == 1
+
+
+def test_one_senders_connections_leave_room_for_others(tw):
+    token = add_sender(tw)
+    with Collector(tw, "--sender-connections", "3", "--max-connections", "8") as collector, \
+            contextlib.ExitStack() as held:
+        own = [held.enter_context(collector.line()) for _ in range(3)]
+        assert [line.send(event) for line, event in zip(own, notes(3))] == [[ACCEPTED]] * 3
+        with collector.line() as line:
+            assert line.read()["error"] == "too_many_connections"
+        for _ in range(30):
+            held.enter_context(socket.create_connection(("127.0.0.1", collector.ports["http"])))
+        assert collector.post(token, lines(*notes(1, "other"))).json == ACCEPTED
+        assert collector.metric("connections") <= 8
+        assert own[0].send(*notes(1, start=3)) == [ACCEPTED]
+
+
+def test_a_full_queue_refuses_the_one_who_filled_it(tw):
+    greedy, modest = add_sender(tw, "greedy"), add_sender(tw, "modest")
+    with Collector(tw, "--max-request", "1M", "--max-queued", "1M") as collector:
+        with begin_post(collector, greedy, 1_000_000, b" " * 900_000):
+            wait_for(lambda: collector.metric("queued_bytes") == 900_000)
+            refusal = collector.post(greedy, b" " * 900_000)
+            assert (refusal.status, refusal.headers["Retry-After"]) == (503, "1")
+            assert collector.post(modest, lines(*notes(1))).json == ACCEPTED
+        wait_for(lambda: collector.post(greedy, b" " * 900_000).status == 200)
+
+
+def test_a_flood_is_slowed_starves_nobody_and_loses_nothing_acknowledged(tw):
+    flood, modest = add_sender(tw, "flood"), add_sender(tw, "modest")
+    with Collector(tw, "--sender-events", "10", "--socket", "flood=flood.sock") as collector, \
+            Line(tw.dir / "flood.sock") as line:
+        assert collector.post(flood, lines(*notes(5000, "f"))).json["accepted"] == 5000
+        refusal = collector.post(flood, lines(*notes(1, "f", 6000)))
+        assert (refusal.status, refusal.json["retry"]) == (429, True)
+        line.socket.sendall(lines(*notes(1, "f", 5000)))
+        wait_for(lambda: collector.metric("queued_bytes") > 0)
+        assert collector.post(modest, lines(*notes(1))).json == ACCEPTED
+        assert collector.metric("accepted_total") == 5001
+        collector.stop()
+        assert line.read() == ACCEPTED
+    assert ids(tw, "f")[-1] == "e5000"

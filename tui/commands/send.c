@@ -1,0 +1,202 @@
+#include "schema/adapters/adapter.h"
+#include "schema/base/file.h"
+#include "schema/codec/json_write.h"
+#include "schema/proof/tlog_proof.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/sending.h"
+
+#define BATCH_LINES 1000
+
+struct sending {
+	struct tracewax *client;
+	struct tracewax_request request;
+	const char *receipts;					   /* the folder for them */
+	uint64_t accepted, duplicates, unparsed, spooled, refused; /* the last two count requests */
+};
+
+static bool save_receipts(const char *dir, struct json answer, struct err *err)
+{
+	struct arena arena = {0};
+	bool ok = json_given(json_get(answer, "receipts")) ||
+		  err_set(err, ERR_SYSTEM, "recorded, but the collector gave no receipts");
+
+	JSON_EACH (item, json_get(answer, "receipts")) {
+		struct slice text = json_text(item.value, &arena);
+		struct tlog_proof proof = {0};
+
+		ok = ok && tlog_proof_parse(text, &proof, err) &&
+		     file_replace((const char *)arena_printf(&arena, "%s/%" PRIu64 ".tlog-proof",
+							     dir, proof.index)
+					  .ptr,
+				  text, 0600, err);
+		tlog_proof_free(&proof);
+	}
+	arena_free(&arena);
+	return ok;
+}
+
+static bool send_bytes(struct sending *sending, struct slice bytes, struct err *err)
+{
+	struct json answer;
+
+	if (!slice_trim(bytes).len)
+		return true;
+	sending->request.body = bytes.ptr;
+	sending->request.size = bytes.len;
+	enum tracewax_outcome outcome = tracewax_send(sending->client, &sending->request);
+	const char *message = tracewax_message(sending->client);
+
+	if (outcome == TRACEWAX_FAILED ||
+	    (outcome == TRACEWAX_REFUSED && sending->request.fail_closed))
+		return err_set(err, ERR_SYSTEM, "not recorded: %s", message);
+	if (*message && (outcome != TRACEWAX_SPOOLED || !sending->spooled))
+		say("%s", message);
+	sending->spooled += outcome == TRACEWAX_SPOOLED;
+	sending->refused += outcome == TRACEWAX_REFUSED;
+	if (outcome != TRACEWAX_RECORDED)
+		return true;
+	if (!json_parse(slice_str(tracewax_answer(sending->client)), &answer, err))
+		return false;
+	sending->accepted += json_count(json_get(answer, "accepted"));
+	sending->duplicates += json_count(json_get(answer, "duplicates"));
+	sending->unparsed += json_count(json_get(answer, "unparsed"));
+	return !sending->receipts || save_receipts(sending->receipts, answer, err);
+}
+
+static struct slice whole_lines(struct slice bytes)
+{
+	struct slice rest = bytes;
+	struct slice line;
+
+	for (size_t count = 0; count < BATCH_LINES && slice_cut(&rest, '\n', &line); count++)
+		;
+	return slice_head(bytes, bytes.len - rest.len);
+}
+
+/* Lines go as they come, so that a program's output can be piped here for as long as it runs. */
+static bool send_lines(struct sending *sending, struct buf *in, struct err *err)
+{
+	for (bool ended = false; !ended;) {
+		if (!sending_read_more(in, &ended, err))
+			return false;
+		for (struct slice batch; (batch = whole_lines(buf_slice(in))).len;
+		     buf_drop(in, batch.len))
+			if (!send_bytes(sending, batch, err))
+				return false;
+	}
+	return send_bytes(sending, buf_slice(in), err);
+}
+
+static enum status flush(struct tracewax *client)
+{
+	if (tracewax_flush(client) == TRACEWAX_RECORDED)
+		return STATUS_DONE;
+	say("%s", tracewax_message(client));
+	return STATUS_TROUBLE;
+}
+
+static enum status report(const struct sending *sending, bool json)
+{
+	struct buf out = {0};
+
+	if (json) {
+		buf_add_byte(&out, '{');
+		json_put_count(&out, "accepted", sending->accepted);
+		json_put_count(&out, "duplicates", sending->duplicates);
+		json_put_count(&out, "unparsed", sending->unparsed);
+		json_put_count(&out, "spooled_requests", sending->spooled);
+		json_put_count(&out, "refused_requests", sending->refused);
+		buf_add_str(&out, "}\n");
+	} else if (sending->accepted || sending->duplicates) {
+		buf_printf(&out, "Recorded %s new event%s", text_count(sending->accepted).text,
+			   plural(sending->accepted));
+		if (sending->unparsed)
+			buf_printf(&out, ", %s of them unparsed",
+				   text_count(sending->unparsed).text);
+		if (sending->duplicates)
+			buf_printf(&out, ", %s already in the log",
+				   text_count(sending->duplicates).text);
+		buf_add_byte(&out, '\n');
+	}
+	output_flush(&out);
+	buf_free(&out);
+	if (sending->spooled)
+		say("what was spooled goes with the next `send` or `hook`, or with `tracewax send --flush`");
+	if (sending->refused)
+		return STATUS_TROUBLE;
+	return sending->spooled || sending->unparsed ? STATUS_CAVEAT : STATUS_DONE;
+}
+
+static enum status send_input(const struct call *call, struct tracewax *client)
+{
+	const char *format = call_value(call, "format");
+	struct sending sending = {
+		.client = client,
+		.receipts = call_value(call, "receipts"),
+		.request = {.format = format,
+			    .session = call_value(call, "session"),
+			    .receipts = call_flag(call, "receipts"),
+			    .fail_closed =
+				    call_flag(call, "fail-closed") || call_flag(call, "receipts")},
+	};
+	struct buf in = {0};
+	struct err err;
+	bool ok = !format || adapter_by_name(slice_str(format)) ||
+		  err_set(&err, ERR_USAGE, "there is no format \"%s\". The formats are: %s", format,
+			  (adapter_list_names(&in), buf_str(&in)));
+
+	ok = ok && (!sending.receipts || file_make_dirs(sending.receipts, 0700, &err)) &&
+	     (!format || strcmp(format, "events") == 0
+		      ? send_lines(&sending, &in, &err)
+		      : sending_read_all(&in, &err) && send_bytes(&sending, buf_slice(&in), &err));
+	buf_free(&in);
+	enum status status = report(&sending, call_flag(call, "json"));
+
+	return ok ? status : fail(&err);
+}
+
+static enum status run(struct call *call)
+{
+	struct tracewax *client = NULL;
+	struct err err;
+
+	if (!sending_open(call, &client, &err))
+		return fail(&err);
+	enum status status = call_flag(call, "flush") ? flush(client) : send_input(call, client);
+
+	tracewax_close(client);
+	return status;
+}
+
+const struct command command_send = {
+	.name = "send",
+	.group = GROUP_RECORD,
+	.summary = "Send events from standard input to a collector",
+	.description =
+		"Sends lines as they come, and exits 0 once all are durable and signed. While\n"
+		"the collector is down they are spooled to disk for later, and the status is 3.\n"
+		"With no socket or URL it uses http://127.0.0.1:4318 if there is a token, and\n"
+		"otherwise the socket in the log's folder.",
+	.examples =
+		"echo '{\"session\":\"run-7\",\"kind\":\"note\",\"text\":\"hi\"}' | tracewax send\n"
+		"my-agent | tracewax send --url https://log.example:4318 --token-file token\n"
+		"tracewax send --flush",
+	.options =
+		(const struct option[]){
+			OPTIONS_SENDING,
+			{.name = "fail-closed",
+			 .help = "Never spool: exit 2 unless it is recorded now"},
+			{.name = "format",
+			 .value = "FORMAT",
+			 .help = "Another that `import` reads; sent as one request"},
+			{.name = "session", .value = "NAME", .help = "For records that name none"},
+			{.name = "receipts",
+			 .value = "DIR",
+			 .help = "Save a proof of each record; implies --fail-closed"},
+			{.name = "flush", .help = "Only deliver what is spooled"},
+			OPTION_JSON,
+			{0},
+		},
+	.log_optional = true,
+	.run = run,
+};
