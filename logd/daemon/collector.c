@@ -33,6 +33,8 @@ enum refusal collector_health(const struct collector *collector)
 {
 	if (collector->stopping)
 		return REFUSAL_STOPPING;
+	if (forward_is_cut_off(collector) || partition_is_cut_off(collector))
+		return REFUSAL_UNFORWARDED;
 	return collector->trouble.kind ? trouble_refusal(collector) : REFUSAL_NONE;
 }
 
@@ -118,6 +120,7 @@ static int turn(struct collector *collector, int64_t patience)
 
 		watch->ready(collector, watch);
 	}
+	forward_expire(collector);
 	http_run(collector);
 	round_run(collector);
 	http_run(collector);
@@ -135,6 +138,7 @@ static void serve(struct collector *collector)
 		peers_cut_stalled(collector);
 		listeners_resume(collector);
 		chores_run(collector);
+		partition_run(collector);
 		witnesses_run(collector);
 		next_tick = collector->now + TICK;
 	}
@@ -153,10 +157,8 @@ static void drain(struct collector *collector)
 		if (collector->now >= deadline)
 			break;
 	collector->closing = true;
-	while (collector->waiting.len) {
-		round_run(collector);
-		http_run(collector);
-	}
+	while (collector->waiting.len || forward_is_waiting(collector))
+		turn(collector, DRAIN_POLL);
 }
 
 bool collector_serve(struct writer *writer, const struct settings *settings,
@@ -177,6 +179,7 @@ bool collector_serve(struct writer *writer, const struct settings *settings,
 		  reserve_descriptors(settings->max_connections, err) &&
 		  open_loop(&collector, err) && witnesses_start(&collector, err) &&
 		  http_open(&collector, err) && listeners_open(&collector, err) &&
+		  forward_open(&collector, err) && partition_open(&collector, err) &&
 		  chores_start(&collector, err);
 
 	if (ok) {
@@ -187,6 +190,8 @@ bool collector_serve(struct writer *writer, const struct settings *settings,
 	listeners_close(&collector);
 	http_close(&collector);
 	streams_close(&collector);
+	forward_close(&collector);
+	partition_close(&collector);
 	ok = ok && chores_stop(&collector, err);
 	witnesses_stop(&collector);
 	accounts_free(&collector);

@@ -31,6 +31,7 @@ enum refusal {
 	REFUSAL_STOPPING,
 	REFUSAL_STALLED,
 	REFUSAL_CUT_SHORT,
+	REFUSAL_UNFORWARDED,
 	REFUSALS,
 };
 
@@ -76,6 +77,8 @@ struct job {
 	struct buf answer; /* a line of JSON, or one for each message */
 	struct ingest_counts counts;
 	LIST(uint64_t) filed; /* records to give receipts for */
+	uint64_t ticket;      /* these two are the forwarder's */
+	int64_t published;
 	struct job *next;
 };
 
@@ -113,6 +116,8 @@ struct collector {
 	LIST(struct listener *) listeners;
 	struct stream *streams;
 	struct http *http;
+	struct forwarder *forwarder;
+	struct partition *partition;
 	struct witnessing *witnessing;
 	struct cosigner cosigner;
 	struct witness_server witness_server;
@@ -190,6 +195,8 @@ void job_submit(struct collector *collector, struct job *job);
 PRINTF_LIKE(3, 4) void job_refuse(struct job *job, enum refusal refusal, const char *format, ...);
 /* Refuses the job if there is no such format. */
 void job_set_format(struct job *job, struct slice name);
+/* Count it, complete its answer, and hand it back to its owner. */
+void job_finish(struct collector *collector, struct job *job);
 /* Free what it holds, and zero it. */
 void job_clear(struct job *job);
 /* Give each waiting sender a turn, commit, and finish those jobs. */
@@ -248,6 +255,25 @@ bool http_has_work(const struct collector *collector);
 void http_run(struct collector *collector);
 void http_stop_listening(struct collector *collector);
 void http_close(struct collector *collector);
+
+/* forward.c. Wrapping and publishing need a forwarder; the rest do nothing without one. */
+MUST_USE bool forward_open(struct collector *collector, struct err *err);
+/* Replace the job's body with an envelope round `body`, or refuse it. */
+void forward_wrap(struct collector *collector, struct job *job, struct slice body);
+/* Finishes the job, now or later. */
+void forward_publish(struct collector *collector, struct job *job);
+/* Refuse the jobs that JetStream has not answered in time. */
+void forward_expire(struct collector *collector);
+bool forward_is_waiting(const struct collector *collector);
+bool forward_is_cut_off(const struct collector *collector);
+void forward_close(struct collector *collector);
+
+/* partition.c. These do nothing where no partition is kept. */
+MUST_USE bool partition_open(struct collector *collector, struct err *err);
+/* Commit the batch that is waiting, if there is one. */
+void partition_run(struct collector *collector);
+bool partition_is_cut_off(const struct collector *collector);
+void partition_close(struct collector *collector);
 
 /* metrics.c */
 void metrics_add(const struct collector *collector, struct buf *out);

@@ -2,6 +2,7 @@
 
 #include <sodium.h>
 
+#include "logd/daemon/envelope.h"
 #include "schema/base/encoding.h"
 #include "schema/proof/fields.h"
 
@@ -17,10 +18,17 @@ static bool is_peer(struct slice name)
 	return slice_starts(name, SLICE(ENROL_UID)) || slice_starts(name, SLICE(ENROL_SYSLOG));
 }
 
+static bool is_forwarded(struct slice name)
+{
+	return slice_find(name, SLICE(FORWARDER_MARK)) != SLICE_NOT_FOUND;
+}
+
 const char *enrol_identity(const struct sender *sender)
 {
 	if (sender->has_token)
 		return "token";
+	if (is_forwarded(sender->name))
+		return "forwarder";
 	if (slice_starts(sender->name, SLICE(ENROL_UID)))
 		return "uid";
 	return is_peer(sender->name) ? "address" : "built-in";
@@ -135,6 +143,9 @@ bool enrol_revoke(struct writer *writer, struct slice name, struct err *err)
 			err, ERR_USAGE,
 			"there is no active sender \"%.*s\"; `tracewax sender list` shows them",
 			SLICE_FMT(name));
+	if (ok && is_forwarded(name))
+		ok = err_set(err, ERR_USAGE, "\"%.*s\" comes through a forwarder; revoke it there",
+			     SLICE_FMT(name));
 	if (ok && !sender.has_token && !is_peer(name))
 		ok = err_set(
 			err, ERR_USAGE,

@@ -20,5 +20,5 @@ MUST_USE bool enrol_revoke(struct writer *writer, struct slice name, struct err 
 /* The newest sender of that name, even if it is revoked; `id` is 0 if there is none. */
 MUST_USE bool enrol_find_latest(struct db *db, struct slice name, struct arena *arena,
 				struct sender *ret, struct err *err);
-/* "token", "uid", "address", or "built-in" for the commands that write by themselves. */
+/* "token", "uid", "address", "forwarder", or "built-in" for commands that write by themselves. */
 const char *enrol_identity(const struct sender *sender);

@@ -91,18 +91,21 @@ static bool count_frame(void *context, const struct frame *frame, struct err *er
 	return census->records <= census->most;
 }
 
-static bool check_count(struct job *job, struct slice body)
+/* `ret_count` may be NULL, which spares a small body the count. */
+static bool check_count(struct job *job, struct slice body, uint64_t *ret_count)
 {
 	struct census census = {.adapter = job->adapter,
 				.most = job->wants_receipts ? RECEIPTS_MAX : RECORDS_MAX};
 	struct framer framer = {
 		.take = count_frame, .context = &census, .protobuf = job->adapter->takes_protobuf};
 	struct err ignored;
-	bool few = body.len < 2 * census.most ||
+	bool few = (!ret_count && body.len < 2 * census.most) ||
 		   (framer_feed(&framer, body, &ignored) && framer_finish(&framer, &ignored));
 
 	buf_free(&framer.unread);
 	buf_free(&census.notes);
+	if (ret_count)
+		*ret_count = census.records;
 	if (!few)
 		job_refuse(job, REFUSAL_TOO_LARGE,
 			   "a request%s may hold at most %" PRIu64 " records",
@@ -163,6 +166,16 @@ static bool store(struct collector *collector, struct intake *intake, struct sli
 	return ok;
 }
 
+static bool holds_messages(struct slice body, size_t count)
+{
+	struct slice message;
+	uint64_t len = 0;
+
+	while (count && varint_take(&body, &len) && slice_take(&body, len, &message))
+		count--;
+	return !count && !body.len;
+}
+
 static bool store_messages(struct collector *collector, struct intake *intake, struct slice rest,
 			   struct err *err)
 {
@@ -176,16 +189,46 @@ static bool store_messages(struct collector *collector, struct intake *intake, s
 	return true;
 }
 
+/* What becomes of the records is not known here, so all count as accepted. */
+static void wrap(struct collector *collector, struct job *job, struct slice body)
+{
+	job->counts.accepted = job->messages;
+	if (!job->messages && !check_count(job, body, &job->counts.accepted))
+		return;
+	for (size_t i = 0; i < MAX(job->messages, 1); i++)
+		buf_printf(&job->answer,
+			   "{\"accepted\":%" PRIu64
+			   ",\"duplicates\":0,\"unparsed\":0,\"forwarded\":true}\n",
+			   job->messages ? 1 : job->counts.accepted);
+	forward_wrap(collector, job, body);
+}
+
+static bool take(struct collector *collector, struct intake *intake, struct slice body,
+		 struct err *err)
+{
+	struct job *job = intake->job;
+
+	if (collector->forwarder) {
+		wrap(collector, job, body);
+		return true;
+	}
+	/* One from NATS may not be what it says. */
+	if (job->messages > RECORDS_MAX || (job->messages && !holds_messages(body, job->messages)))
+		job->refusal = REFUSAL_MALFORMED;
+	if (job->messages)
+		return job->refusal || store_messages(collector, intake, body, err);
+	return !check_count(job, body, NULL) ||
+	       store(collector, intake, body, job->otlp ? 1 : 0, err);
+}
+
 bool intake_store(struct collector *collector, struct job *job, struct err *err)
 {
 	const struct ingest_counts *counts = &job->counts;
 	struct intake intake = {.job = job};
 	struct slice body = buf_slice(&job->body);
 	bool fit = (!job->packed || unpack(&intake, collector->settings->max_request, &body)) &&
-		   (!job->otlp || decode_otlp(&intake, &body)) &&
-		   (job->messages || check_count(job, body));
-	bool ok = !fit || (job->messages ? store_messages(collector, &intake, body, err)
-					 : store(collector, &intake, body, job->otlp ? 1 : 0, err));
+		   (!job->otlp || decode_otlp(&intake, &body));
+	bool ok = !fit || take(collector, &intake, body, err);
 
 	account_charge(collector, job->account,
 		       MAX(counts->accepted + counts->duplicates + counts->erased, 1), body.len);

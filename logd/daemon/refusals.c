@@ -20,6 +20,7 @@ const struct refusal_kind refusal_kinds[REFUSALS] = {
 	[REFUSAL_STOPPING] = {"stopping", "the collector is stopping", 503, true},
 	[REFUSAL_STALLED] = {"stalled", "the sender stalled", 408, true},
 	[REFUSAL_CUT_SHORT] = {"cut_short", "the request ended early", 400, false},
+	[REFUSAL_UNFORWARDED] = {"not_forwarded", "NATS is not taking events", 503, true},
 };
 
 void refusal_count(struct collector *collector, struct account *account, enum refusal refusal,

@@ -46,6 +46,12 @@ void job_set_format(struct job *job, struct slice name)
 	buf_free(&names);
 }
 
+void job_finish(struct collector *collector, struct job *job)
+{
+	intake_answer(collector, job);
+	job->done(collector, job);
+}
+
 void job_clear(struct job *job)
 {
 	buf_free(&job->body);
@@ -198,7 +204,9 @@ void round_run(struct collector *collector)
 		next = job->next;
 		if (!committed && !job->refusal)
 			job->refusal = trouble_refusal(collector);
-		intake_answer(collector, job);
-		job->done(collector, job);
+		if (collector->forwarder && !job->refusal)
+			forward_publish(collector, job);
+		else
+			job_finish(collector, job);
 	}
 }

@@ -50,7 +50,18 @@ static const struct setting {
 	{"witness-every", DURATION, AT(witness_every), 2 * TIME_SECOND, TIME_DAY},
 	{"witness-for", PATHS, AT(witness_for), 0, 0},
 	{"witness-listen", TEXT, AT(witness_listen), 0, 0},
+	{"nats", TEXT, AT(nats), 0, 0},
+	{"nats-credentials", PATH, AT(nats_credentials), 0, 0},
+	{"nats-ca", PATH, AT(nats_ca), 0, 0},
+	{"nats-cert", PATH, AT(nats_cert), 0, 0},
+	{"nats-key", PATH, AT(nats_key), 0, 0},
+	{"forwarder", TEXT, AT(forwarder), 0, 0},
+	{"partition", NUMBER, AT(partition), 0, 4096},
+	{"partitions", NUMBER, AT(partitions), 1, 4096},
+	{"replicas", NUMBER, AT(replicas), 3, 5},
+	{"take-over", SWITCH, AT(take_over), 0, 0},
 };
+_Static_assert(COUNT_OF(table) <= 32, "`given` has a bit for each");
 
 static void *place_of(struct settings *settings, const struct setting *setting)
 {
@@ -144,7 +155,9 @@ static bool set(struct settings *settings, const struct setting *setting, struct
 	value = arena_copy(&settings->arena, value);
 	const char *text = anchored(&settings->arena, setting, (const char *)value.ptr, base);
 
-	fields_put(&settings->summary, setting->name, slice_str(text));
+	/* The address of NATS may hold a password. */
+	fields_put(&settings->summary, setting->name,
+		   slice_str(place == &settings->nats ? "given" : text));
 	if (repeats) {
 		*LIST_PUSH(&((struct setting_list *)place)->values) = text;
 	} else if (setting->type == TEXT || setting->type == PATH) {
@@ -206,6 +219,26 @@ static bool read_config(struct settings *settings, const char *dir, const char *
 	return ok;
 }
 
+static bool check_fleet(const struct settings *settings, struct err *err)
+{
+	if (!settings->nats && (settings->partition || settings->forwarder))
+		return err_set(err, ERR_USAGE,
+			       "partition and forwarder need nats, the address of a NATS server");
+	if (settings->partition > settings->partitions)
+		return err_set(err, ERR_USAGE,
+			       "there is no partition %" PRIu64 " of %" PRIu64
+			       "; set partitions too",
+			       settings->partition, settings->partitions);
+	if (settings->partition && settings->forwarder)
+		return err_set(err, ERR_USAGE, "a collector either forwards or keeps a partition");
+	if (settings->nats && !settings->partition && settings->mask_secrets)
+		return err_set(
+			err, ERR_USAGE,
+			"a forwarder masks nothing; set mask-secrets on the partitions' collectors");
+	return !settings->nats_cert == !settings->nats_key ||
+	       err_set(err, ERR_USAGE, "nats-cert and nats-key go together");
+}
+
 bool settings_finish(struct settings *settings, const char *dir, struct err *err)
 {
 	struct arena *arena = &settings->arena;
@@ -213,7 +246,10 @@ bool settings_finish(struct settings *settings, const char *dir, struct err *err
 
 	if (file_exists(path) && !read_config(settings, dir, path, err))
 		return false;
-	if (!settings->listen && !settings->sockets.values.len && !settings->syslogs.values.len)
+	if (!check_fleet(settings, err))
+		return false;
+	if (!settings->listen && !settings->sockets.values.len && !settings->syslogs.values.len &&
+	    !settings->partition)
 		settings->listen = WIRE_DEFAULT_ADDRESS;
 	if (!settings->sockets.values.len)
 		*LIST_PUSH(&settings->sockets.values) =

@@ -23,6 +23,11 @@ struct settings {
 	uint64_t sender_connections, sender_events, sender_bytes; /* the last two a second */
 	uint64_t timeout, heartbeat;				  /* nanoseconds */
 
+	/* A collector with `nats` forwards, unless it has a `partition` to keep. */
+	const char *nats, *nats_credentials, *nats_ca, *nats_cert, *nats_key, *forwarder;
+	uint64_t partition, partitions, replicas;
+	bool take_over;
+
 	uint32_t given;	    /* a bit for each setting */
 	struct buf summary; /* what was given, as fields for the start record */
 	struct arena arena;

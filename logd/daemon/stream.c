@@ -157,7 +157,7 @@ static void advance(struct collector *collector, struct stream *stream)
 	flush(stream);
 	bool backed_up = is_backed_up(collector, stream);
 
-	if (!stream->queued && !backed_up) {
+	if (!stream->queued && !backed_up && !collector->closing) {
 		submit_next(collector, stream);
 		flush(stream);
 	}
@@ -173,7 +173,8 @@ static void advance(struct collector *collector, struct stream *stream)
 	else if (!peer->waited_since)
 		peer->waited_since = collector->now;
 	watch_set(collector, &stream->watch,
-		  (stream->out.len ? EPOLLOUT : 0) | (stream->ended || backed_up ? 0 : EPOLLIN));
+		  (stream->out.len ? EPOLLOUT : 0) |
+			  (stream->ended || backed_up || collector->closing ? 0 : EPOLLIN));
 }
 
 static void on_done(struct collector *collector, struct job *job)

@@ -1,0 +1,148 @@
+#include "logd/daemon/consumer.h"
+
+#include "schema/base/timestamp.h"
+
+#define CONSUMER_NAME "collector"
+#define BATCH_MESSAGES 4096
+#define BATCH_BYTES ((int64_t)(8 * MIB))
+#define BATCH_WAIT (100 * TIME_MS)
+#define REDELIVER_AFTER (5 * TIME_SECOND)
+#define REQUEST_PATIENCE_MS 2000
+/* A cluster that has just started, or lost a node, first has to elect its leaders. */
+#define SET_UP_PATIENCE (30 * TIME_SECOND)
+#define RETRY_WAIT_MS 200
+
+struct claim {
+	const struct settings *settings;
+	const char *origin, *stream, *subject;
+};
+
+static bool find_stream(jsCtx *context, const struct claim *claim, struct err *err)
+{
+	const char *subjects[] = {claim->subject};
+	jsStreamInfo *found = NULL;
+	jsStreamConfig config;
+	natsStatus status = js_GetStreamInfo(&found, context, claim->stream, NULL, NULL);
+
+	jsStreamInfo_Destroy(found);
+	if (status != NATS_NOT_FOUND)
+		return cluster_check(status, "ask JetStream for the partition's stream", err);
+	jsStreamConfig_Init(&config);
+	config.Name = claim->stream;
+	config.Subjects = subjects;
+	config.SubjectsLen = 1;
+	config.Storage = js_FileStorage;
+	config.Retention = js_WorkQueuePolicy;
+	config.Discard = js_DiscardNew; /* a full stream refuses, and drops nothing */
+	config.Replicas = (int64_t)claim->settings->replicas;
+	jsErrCode code = 0;
+	bool ok = cluster_check(js_AddStream(NULL, context, &config, NULL, &code),
+				"make the partition's stream", err);
+
+	if (!ok && code == JSStreamReplicasNotSupportedErr)
+		return err_set(
+			err, ERR_USAGE,
+			"NATS is a single server, which cannot replicate; give --replicas 1");
+	return ok;
+}
+
+/* The old consumer would hold back what it gave out before, and so put later messages first. */
+static bool drop_old_consumer(jsCtx *context, const struct claim *claim, struct err *err)
+{
+	jsConsumerInfo *old = NULL;
+	natsStatus status =
+		js_GetConsumerInfo(&old, context, claim->stream, CONSUMER_NAME, NULL, NULL);
+
+	if (status != NATS_OK)
+		return status == NATS_NOT_FOUND ||
+		       cluster_check(status, "ask JetStream for the partition's consumer", err);
+	struct slice keeper = slice_str(old->Config->Description);
+	bool ok =
+		slice_is(keeper, claim->origin) || claim->settings->take_over ||
+		err_set(err, ERR_USAGE,
+			"partition %" PRIu64
+			" is kept in another log, %.*s. If that collector is gone for good, give --take-over once",
+			claim->settings->partition, SLICE_FMT(keeper));
+
+	jsConsumerInfo_Destroy(old);
+	return ok &&
+	       cluster_check(js_DeleteConsumer(context, claim->stream, CONSUMER_NAME, NULL, NULL),
+			     "renew the partition's consumer", err);
+}
+
+static bool subscribe(struct consumer *consumer, const struct claim *claim, struct err *err)
+{
+	jsConsumerConfig config;
+	jsSubOptions options;
+
+	jsConsumerConfig_Init(&config);
+	config.Durable = CONSUMER_NAME;
+	config.Description = claim->origin;
+	config.AckPolicy = js_AckExplicit;
+	config.AckWait = REDELIVER_AFTER;
+	config.MaxAckPending = (int64_t)4 * BATCH_MESSAGES;
+	jsSubOptions_Init(&options);
+	options.Stream = claim->stream;
+	options.Consumer = CONSUMER_NAME;
+	return cluster_check(
+		       js_AddConsumer(NULL, consumer->context, claim->stream, &config, NULL, NULL),
+		       "make the partition's consumer", err) &&
+	       cluster_check(js_PullSubscribe(&consumer->subscription, consumer->context,
+					      claim->subject, CONSUMER_NAME, NULL, &options, NULL),
+			     "subscribe to the partition", err);
+}
+
+bool consumer_open(struct consumer *consumer, const struct settings *settings, const char *origin,
+		   struct err *err)
+{
+	int64_t deadline = time_monotonic() + SET_UP_PATIENCE;
+	char *stream = mem_printf("tracewax-%" PRIu64 "-of-%" PRIu64, settings->partition,
+				  settings->partitions);
+	char *subject = mem_printf(CLUSTER_SUBJECT, settings->partitions, settings->partition, "*");
+	const struct claim claim = {settings, origin, stream, subject};
+	jsOptions options;
+
+	jsOptions_Init(&options);
+	options.Wait = REQUEST_PATIENCE_MS;
+	bool ok = cluster_connect(settings, &consumer->connection, err) &&
+		  cluster_check(natsConnection_JetStream(&consumer->context, consumer->connection,
+							 &options),
+				"use JetStream", err);
+
+	while (ok && !(find_stream(consumer->context, &claim, err) &&
+		       drop_old_consumer(consumer->context, &claim, err) &&
+		       subscribe(consumer, &claim, err))) {
+		ok = err->kind != ERR_USAGE && time_monotonic() < deadline;
+		if (ok)
+			nats_Sleep(RETRY_WAIT_MS);
+	}
+	free(stream);
+	free(subject);
+	return ok;
+}
+
+void consumer_fetch(struct consumer *consumer, natsMsgList *ret)
+{
+	jsFetchRequest request = {.Batch = BATCH_MESSAGES,
+				  .Expires = BATCH_WAIT,
+				  .MaxBytes = MAX(BATCH_BYTES, 2 * natsConnection_GetMaxPayload(
+									   consumer->connection))};
+
+	*ret = (natsMsgList){0};
+	natsStatus status =
+		cluster_is_up(consumer->connection)
+			? natsSubscription_FetchRequest(ret, consumer->subscription, &request)
+			: NATS_CONNECTION_DISCONNECTED;
+
+	if (status != NATS_OK && status != NATS_TIMEOUT)
+		nats_Sleep(RETRY_WAIT_MS);
+}
+
+void consumer_close(struct consumer *consumer)
+{
+	if (consumer->subscription && cluster_is_up(consumer->connection))
+		natsConnection_FlushTimeout(consumer->connection, REQUEST_PATIENCE_MS);
+	natsSubscription_Destroy(consumer->subscription);
+	jsCtx_Destroy(consumer->context);
+	cluster_disconnect(consumer->connection);
+}

@@ -1,0 +1,21 @@
+/* A request on its way from a forwarder to a partition. docs/fleet.md has the layout. No I/O. */
+#pragma once
+
+#include "logd/index/senders.h"
+
+/* Between the name of a sender or sandbox and that of its forwarder. */
+#define FORWARDER_MARK "@"
+
+struct envelope {
+	struct sender sender; /* its name, sandbox and environment alone */
+	struct slice format, session, body;
+	uint64_t retry_key, messages, flags;
+	bool packed;
+};
+
+/* Packs a large body itself, so `packed` is not read. */
+void envelope_format(const struct envelope *envelope, struct buf *out);
+/* False unless it is one. It points into `bytes` and `arena`. */
+bool envelope_parse(struct slice bytes, struct arena *arena, struct envelope *ret);
+/* From 1 to `partitions`, and the same in every release. */
+uint64_t envelope_partition(struct slice sandbox, const char *forwarder, uint64_t partitions);

@@ -1,0 +1,265 @@
+"""Forwarders and partitions on real NATS servers, all on loopback."""
+import base64
+import binascii
+import contextlib
+import gzip
+import hashlib
+import itertools
+import json
+import os
+import re
+import socket
+import subprocess
+import threading
+import urllib.request
+
+import pytest
+from collecting import ACCEPTED, Collector, add_sender, certificate, ids, own_records
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from harness import CASES, Tracewax, lines, notes, wait_for
+
+FORWARDED = {**ACCEPTED, "forwarded": True}
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+class Nats:
+    def __init__(self, stack, folder, name="n0", config=""):
+        self.name, self.messages = name, folder / f"{name}.log"
+        path = folder / f"{name}.conf"
+        path.write_text(f'server_name: {name}\nlisten: "127.0.0.1:-1"\nhttp: "127.0.0.1:-1"\n'
+                        f'jetstream {{store_dir: "{folder / name}"}}\n{config}\n')
+        self.messages.touch()
+        self.process = stack.enter_context(subprocess.Popen(
+            ["nats-server", "-c", path, "-l", self.messages, "--ports_file_dir", folder],
+            env={"PATH": os.environ["PATH"] + ":/usr/sbin"}))
+        stack.callback(self.process.kill)
+        wait_for(lambda: "Server is ready" in self.messages.read_text(), "NATS")
+        said = self.messages.read_text()
+        self.port = int(re.search(r"client connections on 127.0.0.1:(\d+)", said)[1])
+        self.url = f"nats://127.0.0.1:{self.port}"
+        self.ports = folder / f"nats-server_{self.process.pid}.ports"
+
+    def streams(self):
+        monitor = json.loads(self.ports.read_text())["monitoring"][0]
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with opener.open(f"{monitor}/jsz?streams=true") as page:
+            return {stream["name"]: stream for account in json.load(page).get("account_details", [])
+                    for stream in account.get("stream_detail", [])}
+
+
+def start_cluster(stack, folder):
+    with contextlib.ExitStack() as held:
+        ports = [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
+                 for _ in range(3)]
+    routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
+    return [Nats(stack, folder, f"n{i}",
+                 f'cluster {{name: c, listen: "127.0.0.1:{port}", routes: [{routes}]}}')
+            for i, port in enumerate(ports)]
+
+
+def keeper(stack, tw, url, *args):
+    """The collector of a fleet's only partition, on a single server."""
+    return stack.enter_context(Collector(tw, "--nats", url, "--partition", 1, "--replicas", 1,
+                                         *args))
+
+
+def forwarder(stack, tw, url, *args, name="host"):
+    return stack.enter_context(Collector(Tracewax(tw.dir / name), "--nats", url, "--forwarder",
+                                         name, *args))
+
+
+def partition_of(sandbox, count):
+    return 1 + int.from_bytes(hashlib.sha256(sandbox.encode()).digest()[:8], "big") % count
+
+
+class Sender(threading.Thread):
+    """Sends events without ids, each until it is acknowledged."""
+
+    def __init__(self, collector, name):
+        super().__init__(name=name, daemon=True)
+        self.collector, self.token = collector, add_sender(collector.tw, name)
+        self.acknowledged, self.stopping = 0, threading.Event()
+
+    def run(self):
+        for number in itertools.count():
+            event = lines({"session": self.name, "kind": "note", "text": str(number)})
+            wait_for(lambda: self.collector.post(self.token, event, Idempotency_Key=str(number))
+                     .status == 200, "an acknowledgement")
+            self.acknowledged += 1
+            if self.stopping.wait(0.005):
+                return
+
+
+def test_killing_a_node_and_a_collector_loses_and_repeats_nothing(tw, stack):
+    nodes = start_cluster(stack, tw.dir)
+    fleet = ("--nats", ",".join(node.url for node in nodes), "--partitions", 2)
+    logs = [Tracewax(tw.dir / f"partition{number}") for number in (1, 2)]
+    keepers = [stack.enter_context(Collector(log, *fleet, "--partition", number))
+               for number, log in enumerate(logs, 1)]
+    hosts = [forwarder(stack, tw, *fleet[1:], name=f"host{number}") for number in range(2)]
+    senders = [Sender(hosts[number % 2], f"s{number}") for number in range(6)]
+    homes = [partition_of(f"s{number}@host{number % 2}", 2) for number in range(6)]
+    assert set(homes) == {1, 2}
+
+    def let_all_advance():
+        goals = [sender.acknowledged + 30 for sender in senders]
+        wait_for(lambda: all(sender.acknowledged >= goal for sender, goal in zip(senders, goals)))
+
+    for sender in senders:
+        stack.callback(sender.stopping.set)
+        sender.start()
+    let_all_advance()
+    leader = wait_for(lambda: nodes[0].streams()["tracewax-1-of-2"]["cluster"].get("leader"))
+    next(node for node in nodes if node.name == leader).process.kill()
+    keepers[1].kill()
+    let_all_advance()
+    keepers[1] = stack.enter_context(Collector(logs[1], *fleet, "--partition", 2))
+    let_all_advance()
+    for sender in senders:
+        sender.stopping.set()
+        sender.join()
+    survivor = next(node for node in nodes if node.name != leader)
+    wait_for(lambda: [stream["state"]["messages"] for stream in survivor.streams().values()]
+             == [0, 0], "empty streams")
+    for collector in keepers:
+        collector.stop()
+    for number, (sender, home) in enumerate(zip(senders, homes)):
+        steps = logs[home - 1].steps(sender.name)
+        assert sorted(int(step["text"]) for step in steps) == list(range(sender.acknowledged))
+        assert {step["sender"] for step in steps} == {f"s{number}@host{number % 2}"}
+    assert sum(len(log.sessions()) for log in logs) == len(senders)
+    assert [log.verify()["status"] for log in logs] == ["intact"] * 2
+
+
+def test_every_way_in_is_forwarded_with_its_identity(tw, stack):
+    nats = Nats(stack, tw.dir)
+    host = forwarder(stack, tw, nats.url)
+    token = add_sender(host.tw, "agent", "--env", "prod")
+    refusal = host.post(token, lines(*notes(1)))
+    assert refusal.status == 503 and "no stream" in refusal.json["message"]
+    kept = keeper(stack, tw, nats.url)
+    assert host.post("wrong", lines(*notes(1))).status == 401
+    assert host.post(token, lines(*notes(1)), "/v1/events?receipt=1").status == 415
+    assert host.post(token, base64.b64encode(os.urandom(1_500_000))).status == 413
+    assert host.post(token, gzip.compress(lines(*notes(500))), Content_Encoding="gzip").json == {
+        **FORWARDED, "accepted": 500}
+    spans = 0
+    for _ in range(2):
+        spans -= host.metric("accepted_total")
+        assert host.post(token, (CASES / "08-tokens.otlp.json").read_bytes(), "/v1/traces",
+                         Content_Type="application/json").body == b"{}"
+        spans += host.metric("accepted_total")
+    with host.line() as line:
+        assert line.send(*notes(2, "local")) == [FORWARDED] * 2
+    with socket.create_connection(("127.0.0.1", nats.port)) as stranger:
+        stranger.sendall(b'CONNECT {}\r\nPUB tracewax.1.1.odd 4\r\njunk\r\nPING\r\n')
+        wait_for(lambda: kept.metric("accepted_total") == 503 + spans // 2)
+    assert ids(tw, "agent@host/s") == [f"e{i}" for i in range(500)]
+    assert len(tw.steps("s", "--env", "prod", "--sender", "agent@host")) == 500
+    assert ids(tw, "local") == ["e0", "e1"]
+    assert tw("show", "unreadable", "--raw").out == "junk\n"
+    assert "revoke it there" in tw("sender", "revoke", "agent@host", status=2).err
+    assert host.tw.sessions() == []
+    nats.process.kill()
+    wait_for(lambda: [side.ask("GET", "/healthz").status for side in (host, kept)] == [503, 503])
+    assert host.post(token, lines(*notes(1))).status == 503
+
+
+def test_a_partition_belongs_to_one_log_and_waits_for_it(tw, stack):
+    nats = Nats(stack, tw.dir)
+    serve = ("serve", "--nats", nats.url, "--partition", "1")
+    assert "--replicas 1" in tw(*serve, status=2).err
+    keeper(stack, tw, nats.url).stop()
+    with forwarder(stack, tw, nats.url).line() as line:
+        assert [line.send(event) for event in notes(3)] == [[FORWARDED]] * 3
+    other = Tracewax(tw.dir / "other")
+    assert "kept in another log" in other(*serve, status=2).err
+    kept = keeper(stack, other, nats.url, "--take-over")
+    wait_for(lambda: kept.metric("accepted_total") == 3)
+    assert ids(other, "s") == ["e0", "e1", "e2"]
+
+
+def test_tls_checks_both_ends_and_passwords_stay_out_of_the_log(tw, stack):
+    cert, key = certificate(tw, host="DNS:localhost")
+    own_cert, own_key = certificate(tw, "client")
+    nats = Nats(stack, tw.dir, config=f'authorization {{user: u, password: "hunter2"}}\n'
+                f'tls {{cert_file: "{cert}", key_file: "{key}", ca_file: "{own_cert}", '
+                'verify: true}')
+    url = f"tls://u:hunter2@localhost:{nats.port}"
+    assert "not on loopback" in tw("serve", "--socket", "s", "--nats",
+                                   f"nats://0.0.0.0:{nats.port}", status=2).err
+    mine = ("--nats-cert", own_cert, "--nats-key", own_key)
+    for wrong in [(url, *mine), (url, "--nats-ca", own_cert, *mine), (url, "--nats-ca", cert),
+                  (url.replace("localhost", "127.0.0.1"), "--nats-ca", cert, *mine),
+                  (url.replace("hunter2", "guess"), "--nats-ca", cert, *mine)]:
+        assert "cannot connect" in tw("serve", "--socket", "s", "--nats", *wrong, status=2).err
+    kept = keeper(stack, tw, url, "--nats-ca", cert, *mine)
+    with forwarder(stack, tw, url, "--nats-ca", cert, *mine).line() as line:
+        assert line.send(*notes(1)) == [FORWARDED]
+    wait_for(lambda: kept.metric("accepted_total") == 1)
+    kept.stop()
+    assert "hunter2" not in kept.said + json.dumps(own_records(tw, "start"))
+
+
+class Nkey:
+    """A NATS key: base32 of a type, the bytes and a CRC-16."""
+
+    def __init__(self, letter):
+        seed, kind = os.urandom(32), (ord(letter) - ord("A")) << 3
+        self.private = Ed25519PrivateKey.from_private_bytes(seed)
+        self.public = self.encode(bytes([kind]) + self.private.public_key().public_bytes(
+            serialization.Encoding.Raw, serialization.PublicFormat.Raw))
+        self.seed = self.encode(bytes([18 << 3 | kind >> 5, (kind & 31) << 3]) + seed)
+
+    @staticmethod
+    def encode(raw):
+        return base64.b32encode(raw + binascii.crc_hqx(raw, 0).to_bytes(2, "little")).decode(
+            ).rstrip("=")
+
+    def vouch(self, subject, kind, **claims):
+        def part(data):
+            return base64.urlsafe_b64encode(data).decode().rstrip("=")
+
+        text = ".".join(part(json.dumps(value).encode()) for value in (
+            {"typ": "JWT", "alg": "ed25519-nkey"},
+            {"iss": self.public, "sub": subject.public, "iat": 1,
+             "nats": {"type": kind, "version": 2, **claims}}))
+        return f"{text}.{part(self.private.sign(text.encode()))}"
+
+
+def test_credentials_tie_a_forwarder_to_its_name(tw, stack):
+    operator, system, account = Nkey("O"), Nkey("A"), Nkey("A")
+    unlimited = dict.fromkeys(["subs", "data", "payload"], -1)
+    limits = {**unlimited, "conn": -1, "disk_storage": -1, "streams": -1, "consumer": -1}
+    nats = Nats(stack, tw.dir, config=f"""
+        operator: "{operator.vouch(operator, "operator")}"
+        system_account: {system.public}
+        resolver: MEMORY
+        resolver_preload {{
+          {system.public}: "{operator.vouch(system, "account")}"
+          {account.public}: "{operator.vouch(account, "account", limits=limits)}"
+        }}""")
+
+    def credentials(name, **rights):
+        user = Nkey("U")
+        return "--nats-credentials", tw.file(name, "".join(
+            f"-----BEGIN {what}-----\n{text}\n------END {what}------\n" for what, text in [
+                ("NATS USER JWT", account.vouch(user, "user", **unlimited, **rights)),
+                ("USER NKEY SEED", user.seed)]))
+
+    assert "cannot connect" in tw("serve", "--socket", "s", "--nats", nats.url, status=2).err
+    kept = keeper(stack, tw, nats.url, *credentials("keeper.creds"))
+    own = credentials("host.creds", pub={"allow": ["tracewax.*.*.host"]},
+                      sub={"allow": ["_INBOX.>"]})
+    with forwarder(stack, tw, nats.url, *own, name="another").line() as line:
+        assert line.send(*notes(1, start=5))[0]["error"] == "not_forwarded"
+    with forwarder(stack, tw, nats.url, *own).line() as line:
+        assert line.send(*notes(1)) == [FORWARDED]
+    wait_for(lambda: kept.metric("accepted_total"))
+    assert ids(tw, "s") == ["e0"]
