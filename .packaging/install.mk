@@ -33,7 +33,7 @@ $(BUILD)/completion.%: $(BUILD)/tracewax
 $(BUILD)/tracewax.pc: FORCE
 	@printf '%s\n' 'prefix=$(PREFIX)' 'Name: tracewax' 'Version: $(VERSION)' \
 		'Description: Sends events to a tracewax collector' \
-		'Cflags: -I$${prefix}/include' 'Libs: -L$${prefix}/lib -ltracewax $(CLIENT_LIBS)' >$@
+		'Cflags: -I$${prefix}/include' 'Libs: -L$${prefix}/lib -ltracewax -lcurl' >$@
 
 $(BUILD)/tracewax.service: docs/examples/tracewax.service FORCE
 	@sed 's|/usr[a-z/]*/bin/tracewax|$(PREFIX)/bin/tracewax|' $< >$@

@@ -79,7 +79,7 @@ def compare_screens(title: str, tw: Tracewax, rounds: int) -> None:
     demo = fresh("demo")
     demo("import", ROOT / "docs/demo/made-up-runs.jsonl")
     taken = [screen_times(tw) + screen_times(demo) for _ in range(3 * rounds)]
-    first, opened, demo_first, demo_opened = map(statistics.median, zip(*taken))
+    first, opened, demo_first, demo_opened = (statistics.median(one) for one in zip(*taken))
     row(f"UI, first screen{title}", first, "the demo's log", demo_first, "s", "at most 3")
     row(f"UI, opening a session{title}", opened, "the demo's log", demo_opened, "s", "at most 3")
 
