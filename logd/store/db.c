@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "schema/base/file.h"
 #include "schema/proof/block.h"
+
+#define WAL_HEADER_SIZE 32
 
 struct prepared {
 	const char *sql;
@@ -88,6 +91,14 @@ static bool open_guarded(const char *path, const char *options, int flags, struc
 	return true;
 }
 
+/* A live writer's first frame follows the header at once. */
+static bool stays_bare(const char *wal)
+{
+	for (int tries = 0; tries < 100 && file_size(wal) == WAL_HEADER_SIZE; tries++)
+		usleep(10000);
+	return file_size(wal) == WAL_HEADER_SIZE;
+}
+
 bool db_open_reading(const char *path, struct db *ret, struct err *err)
 {
 	char *wal = mem_printf("%s-wal", path);
@@ -95,12 +106,21 @@ bool db_open_reading(const char *path, struct db *ret, struct err *err)
 	bool shared = file_exists(shm) && file_exists(wal);
 	bool private_wal = !shared && file_size(wal) > 0;
 	/* A writer always leaves both files, so without them this is a copy that nobody writes. */
-	const char *copy = private_wal ? "vfs=unix-none" : "immutable=1";
+	const char *options = private_wal ? "vfs=unix-none" : "immutable=1";
+
+	/*
+	 * A crash can leave a WAL with a header and no frame, on which SQLite's read-only mode
+	 * fails with "locking protocol". Then let it renew the -shm file, or else read log.db,
+	 * which is whole.
+	 */
+	if (shared && file_size(wal) == WAL_HEADER_SIZE && access(shm, W_OK) == 0)
+		options = "";
+	else if (shared && !stays_bare(wal))
+		options = "readonly_shm=1";
 
 	free(wal);
 	free(shm);
-	return open_guarded(path, shared ? "readonly_shm=1" : copy, SQLITE_OPEN_READONLY, ret,
-			    err) &&
+	return open_guarded(path, options, SQLITE_OPEN_READONLY, ret, err) &&
 	       (!private_wal || db_exec(ret, "PRAGMA main.locking_mode = EXCLUSIVE", err)) &&
 	       db_exec(ret, "PRAGMA cell_size_check = ON", err);
 }
