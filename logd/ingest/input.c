@@ -174,7 +174,10 @@ static bool log_import(struct input *input, struct err *err)
 	fields_put(&payload, "path", slice_str(ingest->path));
 	fields_put(&payload, "format", slice_str(ingest->adapter->name));
 	fields_put_count(&payload, "bytes", input->file.bytes);
-	fields_put(&payload, "sha256", slice_str(hash_hex(hasher_finish(&input->digest)).text));
+	/* The file's digest would confirm a guess at what was erased. */
+	if (!ingest->counts.erased)
+		fields_put(&payload, "sha256",
+			   slice_str(hash_hex(hasher_finish(&input->digest)).text));
 	fields_put_count(&payload, "accepted", ingest->counts.accepted);
 	fields_put_count(&payload, "duplicates", ingest->counts.duplicates);
 	fields_put_count(&payload, "unparsed", ingest->counts.unparsed);

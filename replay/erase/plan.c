@@ -94,6 +94,11 @@ static void settle_session(struct erase_plan *plan, const struct timeline *timel
 	}
 	if (!touched)
 		return;
+	for (size_t i = 0; i < timeline->records.len; i++) {
+		uint64_t source = timeline->records.items[i].record.source;
+
+		ranges_add(&plan->nearby_sources, source, source + 1);
+	}
 	for (size_t i = 0; i < timeline->steps.len; i++)
 		if (ranges_have(&plan->records, timeline->steps.items[i].event.record))
 			ranges_add(&part.steps, i + 1, i + 2);
@@ -108,7 +113,28 @@ struct own_search {
 	const struct needle *needle;
 	struct ranges sessions;
 	bool names_go;
+	struct map paths; /* of the files that brought what is taken */
 };
+
+/* A later import of the same file, or of a copy that has grown, digests the old lines again. */
+static bool names_or_digests(struct own_search *search, const struct record *record)
+{
+	struct erase_plan *plan = search->plan;
+	uint64_t duplicates = 0;
+
+	if (record->kind != RECORD_SOURCE && record->kind != RECORD_IMPORT)
+		return false;
+	struct slice path = fields_get(record->payload, "path", &plan->arena);
+	bool brought_it = ranges_have(&plan->sources, record->source);
+
+	if (brought_it)
+		*map_put(&search->paths, path) = 1;
+	if (record->kind == RECORD_SOURCE)
+		return brought_it && search->names_go;
+	fields_get_count(record->payload, "duplicates", &duplicates);
+	return brought_it || (duplicates && (map_get(&search->paths, path) ||
+					     ranges_have(&plan->nearby_sources, record->source)));
+}
 
 static bool export_names_any(const struct record *record, const struct ranges *sessions)
 {
@@ -134,7 +160,7 @@ static bool consider_own(void *context, const struct record *record, struct err 
 {
 	struct own_search *search = context;
 	struct erase_plan *plan = search->plan;
-	bool of_source = ranges_have(&plan->sources, record->source);
+
 	bool matches = search->needle && record_holds(search->needle, record);
 	struct sender sender = {0};
 
@@ -143,11 +169,12 @@ static bool consider_own(void *context, const struct record *record, struct err 
 	if (matches && record->kind == RECORD_SENDER &&
 	    !sender_get(&search->catalog->store->db, record->seq, &plan->arena, &sender, err))
 		return false;
+	/* Without the record that revokes it, a token would work again. */
 	if (matches &&
-	    (!record_kind_erasable(record->kind) || (sender.has_token && !sender.revoked))) {
+	    (!record_kind_erasable(record->kind) || record->kind == RECORD_SENDER_REVOKED ||
+	     (sender.has_token && !sender.revoked))) {
 		ranges_add(&plan->out_of_reach, record->seq, record->seq + 1);
-	} else if (matches || (of_source && record->kind == RECORD_IMPORT) ||
-		   (of_source && record->kind == RECORD_SOURCE && search->names_go) ||
+	} else if (names_or_digests(search, record) || matches ||
 		   (record->kind == RECORD_EXPORT && export_names_any(record, &search->sessions))) {
 		ranges_add(&plan->records, record->seq, record->seq + 1);
 		plan->own_records++;
@@ -158,7 +185,7 @@ static bool consider_own(void *context, const struct record *record, struct err 
 static bool add_own_records(struct erase_plan *plan, struct catalog *catalog,
 			    const struct needle *needle, struct err *err)
 {
-	struct own_search search = {plan, catalog, needle, {0}, false};
+	struct own_search search = {.plan = plan, .catalog = catalog, .needle = needle};
 	struct ranges own = {0};
 	bool ok = true;
 
@@ -179,6 +206,7 @@ static bool add_own_records(struct erase_plan *plan, struct catalog *catalog,
 	ok = ok && sweep_records(catalog->store, &own, true, consider_own, &search, err);
 	ranges_free(&own);
 	ranges_free(&search.sessions);
+	map_free(&search.paths);
 	return ok;
 }
 
@@ -297,5 +325,6 @@ void plan_free(struct erase_plan *plan)
 	ranges_free(&plan->records);
 	ranges_free(&plan->out_of_reach);
 	ranges_free(&plan->sources);
+	ranges_free(&plan->nearby_sources);
 	arena_free(&plan->arena);
 }

@@ -18,7 +18,7 @@ struct erase_plan {
 	LIST(struct planned_session) sessions;
 	uint64_t own_records;	    /* of imports, exports and the like */
 	struct ranges out_of_reach; /* they hold the text, and can never be erased or not yet */
-	struct ranges sources;
+	struct ranges sources, nearby_sources; /* of what is taken; of the rest of those sessions */
 	struct arena arena;
 };
 

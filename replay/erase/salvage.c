@@ -40,11 +40,30 @@ static bool survey(void *context, const struct verify_step *step, struct err *er
 	return true;
 }
 
+/* The identity key outlives the epochs, so its thief could have signed these. An anchor outweighs
+ * that. */
+static void doubt_disowned(struct work *work)
+{
+	const struct report *report = &work->result->report;
+	struct ranges anchored = {0};
+	struct ranges doubted = {0};
+	struct ranges rest = {0};
+
+	ranges_add(&anchored, 0, report->anchored);
+	ranges_subtract(&report->disowned, &anchored, &doubted);
+	ranges_subtract(&work->proved, &doubted, &rest);
+	ranges_free(&work->proved);
+	work->proved = rest;
+	ranges_free(&anchored);
+	ranges_free(&doubted);
+}
+
 static bool find_loss(struct work *work, const struct anchors *anchors, struct err *err)
 {
 	const struct report *report = &work->result->report;
 	struct ranges known = {0};
 
+	doubt_disowned(work);
 	ranges_add(&known, 1, report->records);
 	for (size_t i = 0; i < anchors->checkpoints.len; i++)
 		ranges_add(&known, 1, anchors->checkpoints.items[i].checkpoint.size);

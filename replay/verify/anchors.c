@@ -4,6 +4,21 @@
 
 #include "logd/store/attestations.h"
 #include "schema/base/file.h"
+#include "schema/proof/tlog_proof.h"
+
+/* A proof, such as a sender's receipt, stands for the checkpoint that it ends in. */
+static bool read_checkpoint(const char *path, struct buf *out, struct err *err)
+{
+	bool is_proof = file_starts(path, SLICE(TLOG_PROOF_START));
+
+	if (!file_read_text(path, is_proof ? PROOF_FILE_MAX : NOTE_SIZE_MAX, out, err))
+		return false;
+	size_t gap = slice_find(buf_slice(out), SLICE("\n\n"));
+
+	if (is_proof && gap != SLICE_NOT_FOUND)
+		buf_drop(out, gap + 2);
+	return true;
+}
 
 bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes, const char *from,
 			    struct err *err)
@@ -52,7 +67,7 @@ bool anchors_add_checkpoint_file(struct anchors *anchors, const char *path, stru
 {
 	char *from = mem_printf("the checkpoint in %s", path);
 	struct buf text = {0};
-	bool ok = file_read_text(path, NOTE_SIZE_MAX, &text, err) &&
+	bool ok = read_checkpoint(path, &text, err) &&
 		  (anchors_add_checkpoint(anchors, buf_slice(&text), from, err) ||
 		   err_wrap(err, "%s", path));
 
@@ -66,7 +81,7 @@ bool anchors_read_checkpoint_of(struct store *store, const char *path, struct bu
 {
 	struct checkpoint checkpoint;
 
-	if (!file_read_text(path, NOTE_SIZE_MAX, out, err))
+	if (!read_checkpoint(path, out, err))
 		return false;
 	if (!checkpoint_parse(buf_slice(out), &checkpoint, err))
 		return err_wrap(err, "%s", path);

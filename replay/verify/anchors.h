@@ -49,7 +49,8 @@ MUST_USE bool anchors_set_stamp_roots(struct anchors *anchors, const char *path,
 bool anchors_need_quorum(const struct anchors *anchors);
 void anchors_free(struct anchors *anchors);
 
-/* Append a checkpoint file, which must be of the log's own history. Needs a snapshot. */
+/* Fill an empty `out` from a checkpoint file, which must be of the log's own history. Needs a
+ * snapshot. */
 MUST_USE bool anchors_read_checkpoint_of(struct store *store, const char *path, struct buf *out,
 					 struct err *err);
 

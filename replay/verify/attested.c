@@ -139,6 +139,7 @@ bool attested_check(struct store *store, const struct anchors *anchors, struct r
 	bool ok =
 		read_stored(&reading, err) && store_record(store, report->records - 1, &last, err);
 
+	report->witnessed_within = tlog_policy_reach(&anchors->policy, &reading.cosignings).records;
 	if (anchors->policy.logs.len && !anchors->policy_is_own &&
 	    !tlog_policy_log_of(&anchors->policy, &store->head))
 		report_problem(report, "swapped", 0, 0, "this is none of the logs that %s names",
@@ -182,6 +183,11 @@ void attested_add_witnesses(const struct report *report, const struct anchors *a
 	buf_printf(out, ", by %s in ", anchors->policy.quorum ? "the quorum" : "a witness");
 	text_escape(out, slice_str(anchors->policy_path));
 	buf_add_byte(out, '\n');
+	if (anchors->asked && report->witnessed_within < report->witnessed.records)
+		buf_printf(
+			out,
+			"\tthe log's own cosignatures cover only %s records: the rest were removed, or not stored yet\n",
+			text_count(report->witnessed_within).text);
 	if (anchors->policy_is_own)
 		buf_add_str(
 			out,

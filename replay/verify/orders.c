@@ -30,10 +30,12 @@ void orders_check_epoch(struct orders *orders, const struct checkpoint *checkpoi
 
 	if (verdict == NOTE_SIGNED)
 		orders->lost_track = false;
-	else if (verdict == NOTE_FORGED || !orders->lost_track)
-		report_problem(orders->report, "signature", first, checkpoint->size,
-			       "their checkpoint is not signed by the key of their epoch, %s",
-			       vkey_label(&key).text);
+	if (verdict == NOTE_SIGNED || (verdict == NOTE_UNSIGNED && orders->lost_track))
+		return;
+	ranges_add(&orders->report->disowned, first, checkpoint->size);
+	report_problem(orders->report, "signature", first, checkpoint->size,
+		       "their checkpoint is not signed by the key of their epoch, %s",
+		       vkey_label(&key).text);
 }
 
 static void complain(struct orders *orders, const char *kind, const struct record *record,

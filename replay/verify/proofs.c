@@ -172,7 +172,7 @@ void proofs_details(const struct proof_report *proof, const struct anchors *anch
 		    struct buf *out)
 {
 	if (proof->report.problems.len) {
-		report_details(&proof->report, anchors, out);
+		report_add_problems(&proof->report, out);
 		return;
 	}
 	if (proof->is_inclusion)

@@ -123,7 +123,8 @@ enum verdict report_verdict(const struct report *report, const struct anchors *a
 	if (report->problems.len)
 		return VERDICT_TAMPERED;
 	/* A bundle claims to be whole only as of its own size, so it needs no anchor. */
-	if (!anchors->identities.len || report->shortfall || (!report->anchored && !report->bundle) ||
+	if (!anchors->identities.len || report->shortfall ||
+	    (!report->anchored && !report->bundle) ||
 	    (anchors->limit_unanchored &&
 	     report->records - report->anchored > anchors->max_unanchored))
 		return VERDICT_UNANCHORED;
@@ -144,6 +145,7 @@ void report_free(struct report *report)
 	free(report->problems.items);
 	ranges_free(&report->damaged);
 	ranges_free(&report->revoked);
+	ranges_free(&report->disowned);
 	arena_free(&report->arena);
 	*report = (struct report){0};
 }

@@ -36,11 +36,13 @@ struct report {
 	bool opened;
 	struct trust trust;
 	uint64_t records, blocks, epochs, erased, anchored;
-	uint64_t pending;      /* erasures that are ordered and not complete */
-	struct ranges damaged; /* records that no signature vouches for */
-	struct ranges revoked; /* signed by a key that the authority later revoked */
+	uint64_t pending;	/* erasures that are ordered and not complete */
+	struct ranges damaged;	/* records that no signature vouches for */
+	struct ranges disowned; /* signed by the identity key, but not by the key of their epoch */
+	struct ranges revoked;	/* signed by a key that the authority later revoked */
 	const char *anchored_by;
 	struct reach witnessed, stamped;
+	uint64_t witnessed_within;	   /* as far as the cosignatures that the log stores show */
 	uint64_t cosignatures, timestamps; /* stored ones, whoever signed them */
 	const char
 		*shortfall; /* NULL unless witnesses or a timestamp were demanded and are lacking */
@@ -67,6 +69,8 @@ void report_free(struct report *report);
 void report_headline(const struct report *report, const struct anchors *anchors, struct buf *out);
 /* Lines of "LABEL\tTEXT", on each problem and then on each check. */
 void report_details(const struct report *report, const struct anchors *anchors, struct buf *out);
+/* The first part of that. */
+void report_add_problems(const struct report *report, struct buf *out);
 void report_json(const struct report *report, const struct anchors *anchors, struct buf *out);
 /* Add "problems" to the JSON object that `out` ends in. */
 void report_put_problems(const struct report *report, struct buf *out);

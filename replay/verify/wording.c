@@ -1,10 +1,10 @@
 /* A report in words and in JSON. It claims no more than was checked. */
+#include "replay/verify/attested.h"
 #include "replay/verify/bundle.h"
 #include "replay/verify/report.h"
 #include "schema/base/text.h"
-#include "schema/codec/json_write.h"
-#include "replay/verify/attested.h"
 #include "schema/base/timestamp.h"
+#include "schema/codec/json_write.h"
 
 #define SESSIONS_NAMED 8
 
@@ -24,7 +24,8 @@ void report_headline(const struct report *report, const struct anchors *anchors,
 		buf_printf(out, "consistent, but %s", report->shortfall);
 		return;
 	}
-	if (report->bundle) { bundle_headline(report, anchors, out);
+	if (report->bundle) {
+		bundle_headline(report, anchors, out);
 		return;
 	}
 	buf_printf(out, "%s record%s, ", text_count(report->records).text, plural(report->records));
@@ -118,7 +119,8 @@ static void add_anchor(const struct report *report, const struct anchors *anchor
 				? "none holds\n"
 				: "none, so an older copy would pass; give --checkpoint FILE\n");
 		if (report->last_time)
-			buf_printf(out, "\tits last record is %s old, by the log's clock\n", time_duration(MAX(time_now() - report->last_time, 0)).text);
+			buf_printf(out, "\tits last record is %s old, by the log's clock\n",
+				   time_duration(MAX(time_now() - report->last_time, 0)).text);
 		return;
 	}
 	buf_printf(out, "records 0-%" PRIu64 " are as in ", report->anchored - 1);
@@ -169,12 +171,17 @@ static const char *index_words(enum index_check index)
 	return words[index];
 }
 
-void report_details(const struct report *report, const struct anchors *anchors, struct buf *out)
+void report_add_problems(const struct report *report, struct buf *out)
 {
 	for (size_t i = 0; i < report->problems.len; i++)
 		add_problem(&report->problems.items[i], out);
 	if (report->more_problems)
 		buf_printf(out, "PROBLEM\tand %s more\n", text_count(report->more_problems).text);
+}
+
+void report_details(const struct report *report, const struct anchors *anchors, struct buf *out)
+{
+	report_add_problems(report, out);
 	if (!report->opened || (report->bundle && !report->bundle->sound))
 		return;
 	if (report->bundle)

@@ -3,6 +3,8 @@
 #include "tui/cli/authority.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/reading.h"
+#include <stdio.h>
+#include <unistd.h>
 
 #define SESSIONS_SHOWN 40
 
@@ -124,9 +126,15 @@ static enum status carry_out(const struct call *call, const struct needle *needl
 	struct authority authority = {0};
 	struct writer *writer = NULL;
 	struct err err;
-	bool ok = authority_load(&authority, call, &err) &&
-		  writing_open(call, false, &writer, &err) &&
-		  erasure_order(writer, &plan->records, needle->text, &authority.warrant, &err);
+	char uid[32];
+	bool ok =
+		authority_load(&authority, call, &err) && writing_open(call, false, &writer, &err);
+
+	/* The order stays for good, so it must not name the very person who is being erased. */
+	snprintf(uid, sizeof(uid), "uid %u", getuid());
+	if (needle->text.len && needle_in(needle, authority.warrant.by))
+		authority.warrant.by = slice_str(uid);
+	ok = ok && erasure_order(writer, &plan->records, needle->text, &authority.warrant, &err);
 	enum status status = ok ? writing_finish_erasures(writer) : fail(&err);
 
 	if (status == STATUS_DONE)

@@ -16,7 +16,9 @@ static void print_result(const struct salvage *salvage, const char *dir)
 	if (salvage->sessions_affected)
 		buf_printf(&lines, "; %" PRIu64 " surviving sessions carry a note of it",
 			   salvage->sessions_affected);
-	buf_printf(&lines, "\nsigner\t%s, which is new: hand out `tracewax trust` again\n",
+	buf_add_byte(&lines, '\n');
+	report_add_problems(&salvage->report, &lines);
+	buf_printf(&lines, "signer\t%s, which is new: hand out `tracewax trust` again\n",
 		   vkey_label(&salvage->trust.identity).text);
 	if (salvage->senders_revoked)
 		buf_printf(&lines,
@@ -46,7 +48,7 @@ static enum status run(struct call *call)
 		  (!trust || anchors_add_trust_file(&anchors, trust, &err)) &&
 		  (!checkpoint || anchors_add_checkpoint_file(&anchors, checkpoint, &err)) &&
 		  salvage_log(call->log, &anchors, dir, &salvage, &err);
-	bool caveat = salvage.lost.len || !anchors.identities.len;
+	bool caveat = salvage.lost.len || salvage.report.problems.len || !anchors.identities.len;
 
 	if (ok) {
 		print_result(&salvage, dir);
@@ -69,7 +71,7 @@ const struct command command_salvage = {
 	.description =
 		"Makes a new log in DIR from every record that a signature still vouches for.\n"
 		"Its first record cites the old log and lists the loss, and records keep their\n"
-		"numbers. The old log is not changed. Exits 3 if anything was lost.",
+		"numbers. The old log is not changed. Exits 3 if anything was lost or wrong.",
 	.examples = "tracewax salvage /srv/agents-2\n"
 		    "tracewax salvage /srv/agents-2 --log /mnt/vault/monday --trust agents.trust",
 	.options =

@@ -1,0 +1,143 @@
+"""Backups, and starting again from what still proves."""
+import os
+import subprocess
+
+import pytest
+from collecting import Collector, add_sender
+from forge import Log, stolen_keys
+from harness import BUILD, Tracewax, lines, notes
+from upkeep.traces import leave_in_tail
+from witnessing import checkpoint_file, trust_file
+
+
+@pytest.fixture
+def tw(tw):
+    """Session "long" has a part in each of three blocks; the others lie in one each."""
+    for at, name in enumerate(("first", "middle", "last")):
+        tw.add(*notes(2, name), *notes(1, "long", at), name=name)
+    return tw
+
+
+def files(tw):
+    return {path: path.read_bytes() for path in tw.log.rglob("*") if path.is_file()}
+
+
+def salvage(tw, *args, status=3):
+    new = Tracewax(tw.dir, log=tw.dir / "new")
+    before = files(tw)
+    said = tw("salvage", new.log, *args, status=status).out
+    assert files(tw) == before
+    assert new.verify()["indexes_checked"]
+    return new, said
+
+
+def damage(tw, text):
+    log = Log(tw.log)
+    records = log.block_of(log.find(text)).records
+    tw.sql("UPDATE blocks SET body = x'00' WHERE first = ?", log.seq(records[0]))
+    return f"{log.seq(records[0])}-{log.seq(records[-1])}"
+
+
+def test_it_copies_what_proves_cites_the_old_log_and_lists_the_loss(tw):
+    tw("export", "--format", "bundle", "-o", "earlier.bundle")
+    last, trust = tw.steps("last"), tw("trust", "--json").rows[0]
+    lost = damage(tw, b'"middle"')
+    new, said = salvage(tw)
+    genesis = Log(new.log).records[0].payload.decode()
+    assert f"records {lost}" in said and f"\nlost {lost}\n" in genesis
+    assert trust["identity"] in genesis and trust["genesis"] in genesis
+    assert [row["session"] for row in new.sessions()] == ["first", "long", "last"]
+    assert new.steps("last") == last
+    assert "were lost" in new("show", "long").out and len(new.steps("long")) == 2
+    new("import", "middle")
+    assert len(new.steps("long")) == 3
+    new.verify()
+
+
+def test_a_session_outlives_the_record_that_named_it(tw):
+    damage(tw, b'"first"')
+    new, _ = salvage(tw)
+    assert [step["id"] for step in new.steps("long")] == ["e1", "e2"]
+
+
+def test_an_edited_record_is_not_laundered(tw):
+    log = Log(tw.log)
+    log.find(b'"middle"').payload = b'{"session":"middle","kind":"note","text":"forged"}'
+    log.save()
+    new, _ = salvage(tw)
+    new("search", "forged", status=1)
+
+
+def test_nor_is_a_closed_epoch_that_a_thief_signed_again(tw):
+    tw("key", "rotate")
+    tw.add(*notes(1, "open"))
+    trust = trust_file(tw)
+    log = Log(tw.log)
+    log.find(b'"middle"').payload = b'{"session":"middle","kind":"note","text":"forged"}'
+    log.save(keys=stolen_keys(tw.log), drop_index=True)
+    tw("trust", "--forget")
+    new, said = salvage(tw, "--trust", trust)
+    new("search", "forged", status=1)
+    assert "not signed by the key of their epoch" in said and len(new.steps("first")) == 2
+
+
+def test_a_torn_file_gives_up_its_first_part(tw):
+    tw.add(*notes(20000, "bulk"), name="bulk")
+    with (tw.log / "log.db").open("r+b") as file:
+        file.seek(-30000, 2)
+        file.write(bytes(8192))
+    tw.verify(status=1)
+    new, _ = salvage(tw)
+    assert len(new.steps("long")) == 3
+
+
+def test_erasures_holds_and_revocations_go_on(tw):
+    token = add_sender(tw)
+    tw("erase", "--session", "first:1", "--reason", "request 114", "--yes")
+    tw("hold", "--session", "last", "--reason", "case 31")
+    tw("key", "rotate")
+    damage(tw, b'"middle"')
+    new, said = salvage(tw)
+    assert "request 114" in new("show", "first").out
+    assert "case 31" in new("erase", "--session", "last", "--reason", "r", "--yes", status=2).err
+    new("import", "first")
+    assert [step["kind"] for step in new.steps("first")] == ["erased", "note"]
+    with Collector(new) as collector:
+        assert collector.post(token, lines(*notes(1))).status == 401 and "new tokens" in said
+
+
+def test_a_backup_holds_the_wal_and_no_key_and_restores_by_salvage(tw):
+    leave_in_tail(tw, lines(*notes(1, "unsealed")))
+    copy = Tracewax(tw.dir / "vault")
+    tw("backup", copy.log)
+    assert [path.name for path in copy.log.iterdir()] == ["log.db"]
+    assert "already" in tw("backup", copy.log, status=2).err
+    given = ["--trust", trust_file(tw), "--checkpoint", checkpoint_file(tw)]
+    size = copy.verify(*given)["records"]
+    assert "read-only" in copy.add(*notes(1), status=2).err
+    tw.add(*notes(2, "incident"))
+    checkpoint_file(tw)
+    new, said = salvage(copy, *given)
+    assert f"records {size}-" in said and len(new.steps("unsealed")) == 1
+
+
+def test_a_wal_that_a_crash_left_without_frames_opens_on_read_only_media(tw):
+    leave_in_tail(tw, lines(*notes(1, "unsealed")))
+    os.truncate(tw.log / "log.db-wal", 32)
+    sandbox = ["bwrap", "--ro-bind", "/", "/", "--proc", "/proc"]
+    if subprocess.run([*sandbox, "true"], capture_output=True).returncode:
+        pytest.skip("bwrap cannot run here")
+    done = subprocess.run([*sandbox, BUILD / "tracewax-verify", "--no-pin"], capture_output=True,
+                          env={**tw.env, "ASAN_OPTIONS": "detect_leaks=0"})
+    assert done.returncode == 3, done.stderr
+    tw.verify("--no-pin", status=3)
+
+
+def test_a_sound_log_is_copied_whole_and_another_is_refused(tw):
+    other = Tracewax(tw.dir / "other")
+    wrong = tw.file("wrong.trust", other("init").raw)
+    assert "nothing proves" in tw("salvage", "x", "--trust", wrong, status=2).err
+    assert "already" in tw("salvage", other.log, status=2).err
+    assert "already" in tw("salvage", tw.log, status=2).err
+    new, _ = salvage(tw, status=0)
+    assert new.sessions() == tw.sessions()
