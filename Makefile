@@ -29,7 +29,7 @@ VERIFIER_SOURCES := schema/sql.c schema/codec/json_write.c \
 	$(addprefix tui/cli/,command.c help.c output.c verifying.c verify_main.c)
 # Each file in these folders is one entry of a table, which the build writes.
 LISTED := tui/commands schema/formats replay/exporters
-EMBEDDED := $(wildcard schema/*.sql replay/*/*.rules replay/*/*.css)
+EMBEDDED := $(wildcard schema/*.sql replay/*/*.rules replay/*/*.css replay/*/*.html)
 GENERATED := $(addprefix $(BUILD)/generated/,$(LISTED:=.list) $(EMBEDDED:=.inc))
 
 TEST_SOURCES := $(sort $(wildcard tests/*/*.c))

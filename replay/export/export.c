@@ -14,6 +14,7 @@
 const struct exporter *const exporters[] = {
 #define ENTRY(name) &exporter_##name,
 #include "replay/exporters.list"
+#include "schema/codec/json_write.h"
 	NULL,
 };
 
@@ -37,6 +38,23 @@ struct hash_text step_hash_text(const struct step *step)
 struct slice export_origin(const struct export *export)
 {
 	return slice_str(export->plan->catalog->store->trust.identity.name);
+}
+
+void export_put_step(struct buf *out, const struct export *export, const struct timeline *timeline,
+		     const struct step *step)
+{
+	step_put_members(out, timeline, step);
+	json_put_string(out, "hash", slice_str(step_hash_text(step).text));
+	json_put_string(out, "log", export_origin(export));
+}
+
+const struct step *export_step_of(const struct export_part *part, const struct finding *finding)
+{
+	size_t place = finding->step - 1;
+
+	return place < part->timeline->steps.len && part->chosen[place]
+		       ? &part->timeline->steps.items[place]
+		       : NULL;
 }
 
 static void put_time(struct buf *out, const char *name, int64_t time)

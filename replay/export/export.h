@@ -112,3 +112,20 @@ struct slice export_text(const struct export *export, struct slice text, struct 
 struct hash_text step_hash_text(const struct step *step);
 /* The log's name, as in its trust file. */
 struct slice export_origin(const struct export *export);
+/* Add what `show --json` prints of the step, its hash and its log, to the object `out` ends in. */
+void export_put_step(struct buf *out, const struct export *export, const struct timeline *timeline,
+		     const struct step *step);
+/* The step of this part that a finding is about, or NULL if the filter has left that out. */
+const struct step *export_step_of(const struct export_part *part, const struct finding *finding);
+
+/* Those that count and then those that were silenced, as one list. */
+static inline size_t findings_total(const struct findings *findings)
+{
+	return findings->list.len + findings->silenced.len;
+}
+
+static inline const struct finding *findings_at(const struct findings *findings, size_t place)
+{
+	return place < findings->list.len ? &findings->list.items[place]
+					  : &findings->silenced.items[place - findings->list.len];
+}

@@ -10,10 +10,7 @@ static bool write_part(struct export *export, const struct export_part *part, st
 		if (!part->chosen[i])
 			continue;
 		buf_add_byte(out, '{');
-		step_put_members(out, timeline, &timeline->steps.items[i]);
-		json_put_string(out, "hash",
-				slice_str(step_hash_text(&timeline->steps.items[i]).text));
-		json_put_string(out, "log", export_origin(export));
+		export_put_step(out, export, timeline, &timeline->steps.items[i]);
 		buf_add_str(out, "}\n");
 		if (!spool_drain(export->spool, err))
 			return false;

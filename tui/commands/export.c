@@ -4,6 +4,7 @@
 #include "schema/codec/json_write.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/exporting.h"
+#include "tui/cli/past_exports.h"
 #include "tui/cli/writing.h"
 
 struct job {
@@ -220,6 +221,8 @@ static bool open_sources(struct job *job, struct err *err)
 
 static enum status run(struct call *call)
 {
+	if (call_flag(call, "list"))
+		return past_exports_list(call);
 	struct job job = {.call = call,
 			  .path = call_value(call, "output"),
 			  .sources = mem_zeroed(call->logs.len, sizeof(struct exporting)),
@@ -250,7 +253,7 @@ const struct command command_export = {
 	.name = "export",
 	.group = GROUP_PROVE,
 	.summary = "Write evidence for an auditor, or events for other tools",
-	.usage = "[BUNDLE] --format FORMAT -o FILE",
+	.usage = "[BUNDLE] --format FORMAT -o FILE\n--list",
 	.description =
 		"Verifies the log, writes what passes the filters, and logs that it did.\n\n"
 		"  bundle  Whole sessions and their proof, for `tracewax-verify` to check offline\n"
@@ -289,6 +292,7 @@ const struct command command_export = {
 			 .value = "FILE",
 			 .repeats = true,
 			 .help = "Likewise; a bundle's proof passes through it"},
+			{.name = "list", .help = "Show who has exported what, and write nothing"},
 			{.name = "json", .help = "Print a summary as JSON"},
 			{0},
 		},

@@ -1,0 +1,140 @@
+/* RFC 4180, a row for each step. No cell can be a formula, or too long for a spreadsheet. */
+#include "replay/export/export.h"
+#include "replay/render/step.h"
+#include "schema/base/text.h"
+#include "schema/base/timestamp.h"
+#include "schema/codec/json_build.h"
+
+/* Excel holds 32,767 characters in a cell, and spills the rest into the rows below. */
+#define CELL_BYTES ((size_t)32000)
+
+struct row {
+	struct buf *out;
+	struct buf scratch;
+	struct arena arena;
+};
+
+/* Spreadsheets trim spaces, and some take the full-width signs too. */
+static bool could_be_formula(struct slice text)
+{
+	static const char *const starts[] = {"=",  "+",	     "-",      "@",	 "\t",
+					     "\n", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
+
+	while (slice_skip(&text, SLICE(" ")))
+		continue;
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (slice_starts(text, slice_str(starts[i])))
+			return true;
+	return false;
+}
+
+static void add_text(struct row *row, struct slice text)
+{
+	struct buf *out = row->out;
+	size_t start = out->len;
+	struct glyph glyph;
+
+	if (text.len)
+		buf_add_str(out, could_be_formula(text) ? "\"'" : "\"");
+	while (text.len && out->len - start < CELL_BYTES) {
+		uint8_t byte = text.ptr[0];
+
+		if (byte == '"')
+			buf_add_byte(out, '"');
+		if (byte == '\n' || byte == '\t' || (byte >= ' ' && byte <= '~')) {
+			buf_add_byte(out, byte);
+			text = slice_from(text, 1);
+		} else if (text_next(&text, &glyph)) {
+			buf_add(out, slice_of(glyph.text, glyph.len));
+		}
+	}
+	if (text.len)
+		buf_printf(out, " [cut: %zu more bytes are in the record]", text.len);
+	buf_add_str(out, out->len > start ? "\"," : ",");
+}
+
+static void add_value(struct row *row, struct json value)
+{
+	row->scratch.len = 0;
+	if (json_type(value) == JSON_STRING)
+		json_decode(value, &row->scratch);
+	else if (json_given(value))
+		json_add_value(&row->scratch, value);
+	add_text(row, buf_slice(&row->scratch));
+}
+
+static void add_time(struct row *row, int64_t time)
+{
+	buf_printf(row->out, "%s,", time == TIME_NONE ? "" : time_rfc3339(time).text);
+}
+
+static void add_tokens(struct row *row, uint64_t count)
+{
+	if (count)
+		buf_printf(row->out, "%" PRIu64, count);
+	buf_add_byte(row->out, ',');
+}
+
+static bool write_header(struct export *export, struct err *err)
+{
+	(void)err;
+	/* Without the byte order mark, Excel reads UTF-8 as the local code page. */
+	if (!export->place)
+		buf_add_str(
+			&export->spool->out,
+			"\ufefflog,session,session_id,step,time,received,sandbox,sender,env,agent,kind,"
+			"role,model,tool,call,flags,text,input,output,error,details,tokens_in,"
+			"tokens_out,proof,record,hash\r\n");
+	return true;
+}
+
+static void add_row(struct row *row, const struct export *export, const struct session_row *session,
+		    const struct step *step)
+{
+	const struct event *event = &step->event;
+	const struct json names[] = {event->role, event->model, event->tool, event->call};
+	const struct json contents[] = {event->text, event->input, event->output, event->error,
+					event->extra};
+
+	add_text(row, export_origin(export));
+	add_text(row, session_name(session));
+	buf_printf(row->out, "%" PRIu64 ",%zu,", session->id, step->number);
+	add_time(row, event->time);
+	add_time(row, step->record ? step->record->time : TIME_NONE);
+	add_text(row, session->sandbox);
+	add_text(row, step->sender->name);
+	add_text(row, step->sender->env);
+	add_value(row, event->agent);
+	add_text(row, event_kind_text(event, &row->arena));
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		add_value(row, names[i]);
+	row->scratch.len = 0;
+	step_flags(step, &row->scratch);
+	add_text(row, buf_slice(&row->scratch));
+	for (size_t i = 0; i < COUNT_OF(contents); i++)
+		add_value(row, contents[i]);
+	add_tokens(row, event->tokens_in);
+	add_tokens(row, event->tokens_out);
+	buf_printf(row->out, "%s,%" PRIu64 ",%s\r\n",
+		   step->proof == STEP_FAILED ? "failed" : "signed", event->record,
+		   step_hash_text(step).text);
+	arena_reset(&row->arena);
+}
+
+static bool write_part(struct export *export, const struct export_part *part, struct err *err)
+{
+	const struct timeline *timeline = part->timeline;
+	struct row row = {.out = &export->spool->out};
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < timeline->steps.len; i++) {
+		if (part->chosen[i])
+			add_row(&row, export, &timeline->row, &timeline->steps.items[i]);
+		ok = spool_drain(export->spool, err);
+	}
+	buf_free(&row.scratch);
+	arena_free(&row.arena);
+	return ok;
+}
+
+const struct exporter exporter_csv = {.name = "csv", .begin = write_header, .part = write_part};

@@ -1,0 +1,14 @@
+/* The only way that anything but our own words gets into a report. */
+#pragma once
+
+#include "schema/base/buf.h"
+
+/* For the text of an element, and never for an attribute. Invisible characters are shown. */
+void markup_text(struct buf *out, struct slice text);
+/* The same within tags of our own. */
+void markup_between(struct buf *out, const char *before, struct slice text, const char *after);
+/* "2026-03-01 09:30:00", in UTC. */
+void markup_time(struct buf *out, int64_t time);
+/* Start a row of a table of facts, and end it. */
+void markup_fact(struct buf *out, const char *label);
+void markup_end_fact(struct buf *out);

@@ -1,0 +1,391 @@
+/* What a report says of the export as a whole. */
+
+#include "replay/html/markup.h"
+#include "replay/html/sheets.h"
+#include "schema/base/timestamp.h"
+
+/* For words that people typed: a query or a reason can hold a secret too. */
+static void add_typed(struct buf *out, const struct export *export, struct slice text)
+{
+	struct arena arena = {0};
+
+	markup_text(out, export_text(export, text, &arena));
+	arena_free(&arena);
+}
+
+static void add_ranges(struct buf *out, const struct ranges *ranges)
+{
+	struct buf text = {0};
+
+	ranges_format(ranges, &text);
+	markup_text(out, buf_slice(&text));
+	buf_free(&text);
+}
+
+static void add_verdict(const struct export *export, struct buf *out)
+{
+	const struct anchors *anchors = export->plan->anchors;
+	struct buf headline = {0};
+
+	report_headline(&export->report, anchors, &headline);
+	buf_printf(out,
+		   "<p class=\"verdict %s\">When this report was made, its source was checked. ",
+		   verdict_name(report_verdict(&export->report, anchors)));
+	markup_between(out, "<b>", buf_slice(&headline), ".</b>");
+	if (export->report.problems.len)
+		buf_printf(
+			out,
+			" It was exported regardless. Steps marked PROOF FAILED: %s. Others may be missing.",
+			text_count(export->failed).text);
+	buf_add_str(out, "</p>\n");
+	buf_free(&headline);
+}
+
+static void add_figures(const struct export *export, const struct sheets *sheets, struct buf *out)
+{
+	const uint64_t *findings = sheets->findings;
+	const struct {
+		const char *label;
+		uint64_t count;
+	} figures[] = {
+		{"Sessions", export->statement.sessions.len},
+		{"Steps", sheets->total.steps},
+		{"Tool calls", sheets->total.tool_calls},
+		{"Errors", sheets->total.errors},
+		{"Denials", sheets->total.denials},
+		{"Findings",
+		 findings[SEVERITY_LOW] + findings[SEVERITY_MEDIUM] + findings[SEVERITY_HIGH]},
+		{"Erased", ranges_count(&export->statement.erased)},
+	};
+
+	buf_add_str(out, "<dl class=\"figures\">");
+	for (size_t i = 0; i < COUNT_OF(figures); i++)
+		buf_printf(out, "<div><dt>%s</dt><dd>%s</dd></div>", figures[i].label,
+			   text_count(figures[i].count).text);
+	buf_add_str(out, "</dl>\n");
+}
+
+static void add_query(const struct export *export, struct buf *out)
+{
+	const struct filter *filter = export->plan->filter;
+
+	markup_fact(out, "Query");
+	buf_add_str(out, export->plan->query.len ? "<code>" : "Everything");
+	add_typed(out, export, export->plan->query);
+	buf_add_str(out, export->plan->query.len ? "</code>" : "");
+	if (filter->from != TIME_NONE || filter->to != TIME_NONE)
+		buf_add_str(out, "<br>That is,");
+	buf_add_str(out, filter->from == TIME_NONE ? "" : " from ");
+	markup_time(out, filter->from);
+	buf_add_str(out, filter->to == TIME_NONE ? "" : " up to ");
+	markup_time(out, filter->to);
+	markup_end_fact(out);
+}
+
+static void add_records(const struct export *export, struct buf *out)
+{
+	const struct statement *statement = &export->statement;
+
+	markup_fact(out, "Records");
+	if (statement->sessions.len)
+		buf_printf(out, "The sessions have %s, from number %" PRIu64 " to %" PRIu64 ", of",
+			   text_count(statement->records).text, statement->sessions.items[0].id,
+			   statement->last);
+	else
+		buf_add_str(out, "None of");
+	buf_printf(out, " the log's %s", text_count(export->size).text);
+	markup_end_fact(out);
+}
+
+static void add_outages(const struct export *export, struct buf *out)
+{
+	markup_fact(out, "Outages");
+	for (size_t i = 0; i < export->outages.len; i++) {
+		const struct outage *outage = &export->outages.items[i];
+
+		buf_add_str(out, outage->crashed ? "The collector crashed some time after "
+						 : "The collector was stopped at ");
+		markup_time(out, outage->from);
+		buf_add_str(out, outage->to == TIME_NONE ? ", and had not started again"
+							 : ", and started again at ");
+		markup_time(out, outage->to);
+		buf_add_str(out, "<br>");
+	}
+	buf_add_str(out, export->outages.len ? "" : "None on record");
+	markup_end_fact(out);
+	markup_fact(out, "Refusals");
+	if (export->refusals)
+		buf_printf(out, "Records in which the collector says that it refused input: %s",
+			   text_count(export->refusals).text);
+	else
+		buf_add_str(out, "None on record");
+	markup_end_fact(out);
+}
+
+static void add_omissions(const struct export *export, const struct sheets *sheets, struct buf *out)
+{
+	markup_fact(out, "Left out");
+	if (filter_needs_steps(export->plan->filter))
+		buf_add_str(out, "Steps that do not match the query. ");
+	if (export->plan->reveal)
+		buf_add_str(out, "<b>Secrets are not masked.</b> ");
+	else
+		buf_printf(out, "Detected secrets are masked, in %s step%s. ",
+			   text_count(export->masked).text, plural(export->masked));
+	if (sheets->shortened)
+		buf_printf(out, "Long content is shortened, and says so, in %s step%s. ",
+			   text_count(sheets->shortened).text, plural(sheets->shortened));
+	if (export->statement.withheld.len) {
+		buf_add_str(out, "The exporter withheld records ");
+		add_ranges(out, &export->statement.withheld);
+		buf_add_byte(out, '.');
+	}
+	markup_end_fact(out);
+}
+
+static void add_making(const struct export *export, struct buf *out)
+{
+	markup_fact(out, "Made");
+	markup_time(out, export->time);
+	markup_between(out, " UTC by the account <bdi>", export->plan->by, "</bdi>");
+	buf_printf(out, ", with tracewax " TRACEWAX_VERSION ". %s",
+		   export->plan->writer
+			   ? "The log has a record of this export, with this file's SHA-256."
+			   : "<b>This export is not recorded in the log.</b>");
+	markup_end_fact(out);
+}
+
+void report_add_summary(const struct export *export, const struct sheets *sheets)
+{
+	struct buf *out = &export->spool->out;
+
+	add_verdict(export, out);
+	if (!export->statement.sessions.len)
+		buf_add_str(
+			out,
+			"<p class=\"verdict unanchored\"><b>The selection is empty:</b> no session matches the query.</p>\n");
+	add_figures(export, sheets, out);
+	buf_add_str(out, "<table class=\"facts\">\n");
+	add_query(export, out);
+	if (sheets->total.start != TIME_NONE) {
+		markup_fact(out, "Steps");
+		buf_add_str(out, "From ");
+		markup_time(out, sheets->total.start);
+		buf_add_str(out, " to ");
+		markup_time(out, sheets->total.end);
+		markup_end_fact(out);
+	}
+	markup_fact(out, "Time zone");
+	buf_printf(out, "Every time in this report is UTC. The exporter's zone was %s",
+		   time_local(export->time, "%z").text);
+	markup_end_fact(out);
+	add_records(export, out);
+	add_outages(export, out);
+	add_omissions(export, sheets, out);
+	add_making(export, out);
+	buf_add_str(out, "</table>\n");
+}
+
+void report_add_verification(const struct export *export)
+{
+	const struct store *store = export->plan->catalog->store;
+	struct buf *out = &export->spool->out;
+	struct buf details = {0};
+	struct buf trust = {0};
+	struct slice line;
+	struct slice label;
+
+	report_details(&export->report, export->plan->anchors, &details);
+	buf_add_str(out, "<table class=\"facts\">\n");
+	for (struct slice rest = buf_slice(&details); slice_split(&rest, '\n', &line);) {
+		/* Damage may lie in sessions that are no part of this export. */
+		if (!slice_cut(&line, '\t', &label) || slice_starts(line, SLICE("sessions: ")))
+			continue;
+		markup_between(out, "<tr><th>", label, "</th><td>");
+		add_typed(out, export, line);
+		markup_end_fact(out);
+	}
+	trust_format(&store->trust, &trust);
+	markup_fact(out, "identity");
+	markup_between(out, "<pre>", buf_slice(&trust), "</pre>");
+	markup_end_fact(out);
+	markup_fact(out, "checkpoint");
+	markup_between(out, "<pre>", buf_slice(&store->head_bytes), "</pre>");
+	markup_end_fact(out);
+	buf_add_str(out, "</table>\n");
+	buf_free(&details);
+	buf_free(&trust);
+}
+
+static void start_order(struct buf *out, const char *what, uint64_t seq, int64_t time)
+{
+	buf_printf(out, "<tr><td><b>%s</b><p class=\"cite\">record %" PRIu64 "</p></td><td>", what,
+		   seq);
+	markup_time(out, time);
+	buf_add_str(out, "</td><td>");
+}
+
+static void end_order(struct buf *out, const struct export *export, struct slice by,
+		      struct slice reason)
+{
+	markup_between(out, "</td><td>", by, "</td><td>");
+	add_typed(out, export, reason);
+	buf_add_str(out, "</td></tr>\n");
+}
+
+static void add_removal(struct buf *out, const struct export *export, const struct removal *removal)
+{
+	start_order(out, removal->by_policy ? "Expiry" : "Erasure", removal->seq, removal->time);
+	buf_add_str(out, "Records ");
+	add_ranges(out, &removal->records);
+	buf_add_str(out, removal->done ? "" : "; <b>not yet complete</b>");
+	end_order(out, export, removal->by, removal->reason);
+}
+
+static void add_hold(struct buf *out, const struct export *export, const struct hold *hold)
+{
+	start_order(out, "Legal hold", hold->seq, hold->time);
+	buf_add_str(out, hold->everything ? "Every session" : "Sessions ");
+	add_ranges(out, &hold->sessions);
+	if (hold->released)
+		buf_printf(out, "; released in record %" PRIu64, hold->released);
+	else
+		buf_add_str(out, "; <b>in force</b>");
+	end_order(out, export, hold->by, hold->reason);
+}
+
+static void add_retention(struct buf *out, const struct export *export,
+			  const struct retention *policy)
+{
+	start_order(out, "Retention policy", policy->seq, policy->time);
+	for (size_t i = 0; i < policy->rules.len; i++) {
+		const struct keep_rule *rule = &policy->rules.items[i];
+
+		markup_between(out, "<bdi>",
+			       slice_is(rule->env, "*") ? SLICE("By default") : rule->env,
+			       "</bdi>");
+		buf_printf(out, ": keep %s<br>", time_duration(rule->age).text);
+	}
+	buf_printf(out, "Never less than %s", time_duration(policy->floor).text);
+	end_order(out, export, policy->by, policy->reason);
+}
+
+void report_add_orders(const struct export *export)
+{
+	const struct terms *terms = &export->terms;
+	const struct retention *policy = terms_policy(terms, UINT64_MAX);
+	struct buf *out = &export->spool->out;
+	struct buf rows = {0};
+
+	for (size_t i = 0; i < terms->removals.len; i++)
+		if (ranges_have(&export->orders, terms->removals.items[i].seq))
+			add_removal(&rows, export, &terms->removals.items[i]);
+	for (size_t i = 0; i < terms->holds.len; i++)
+		if (ranges_have(&export->orders, terms->holds.items[i].seq))
+			add_hold(&rows, export, &terms->holds.items[i]);
+	if (!rows.len)
+		buf_add_str(out, "<p>No erasure or legal hold concerns these sessions.</p>\n");
+	if (policy)
+		add_retention(&rows, export, policy);
+	if (rows.len) {
+		buf_add_str(
+			out,
+			"<table><thead><tr><th>Order</th><th>UTC</th><th>Covers</th><th>By</th><th>Reason</th></tr></thead><tbody>\n");
+		buf_add(out, buf_slice(&rows));
+		buf_add_str(out, "</tbody></table>\n");
+	}
+	buf_free(&rows);
+}
+
+/* People will paste the command into a shell. */
+static void add_option(struct buf *command, const char *name, struct slice value)
+{
+	if (!value.len)
+		return;
+	buf_printf(command, " --%s '", name);
+	for (size_t i = 0; i < value.len; i++) {
+		if (value.ptr[i] == '\'')
+			buf_add_str(command, "'\\'");
+		buf_add_byte(command, value.ptr[i]);
+	}
+	buf_add_byte(command, '\'');
+}
+
+static void add_filters(struct buf *command, const struct filter *filter)
+{
+	if (filter->session)
+		buf_printf(command, " --session @%" PRIu64, filter->session);
+	if (filter->from != TIME_NONE)
+		buf_printf(command, " --from %s", time_rfc3339(filter->from).text);
+	if (filter->to != TIME_NONE)
+		buf_printf(command, " --to %s", time_rfc3339(filter->to).text);
+	add_option(command, "sandbox", filter->sandbox);
+	add_option(command, "sender", filter->sender);
+	add_option(command, "env", filter->env);
+	add_option(command, "kind", filter->kind);
+	add_option(command, "tool", filter->tool);
+}
+
+static void add_command(struct buf *out, const char *purpose, struct buf *command)
+{
+	buf_printf(out, "<li>%s", purpose);
+	markup_between(out, "<pre class=\"command\">", buf_slice(command), "</pre></li>\n");
+	command->len = 0;
+}
+
+void report_add_commands(const struct export *export)
+{
+	const struct statement *statement = &export->statement;
+	struct buf *out = &export->spool->out;
+	struct buf command = {0};
+
+	buf_add_str(out, "<ol>\n");
+	buf_add_str(&command, "tracewax trust > log.trust");
+	add_command(
+		out,
+		"Get the log's identity from its operator, by another route than this report, and compare it with the one above.",
+		&command);
+	buf_add_str(&command, "tracewax export");
+	add_filters(&command, export->plan->filter);
+	buf_add_str(&command, " --strict -o evidence.bundle");
+	add_command(out, "Ask for the same selection as a bundle, unless you have one.", &command);
+	buf_add_str(&command, "tracewax-verify evidence.bundle --trust log.trust");
+	add_command(out,
+		    "Check the bundle on your own machine. That needs no log, network or secret.",
+		    &command);
+	if (statement->sessions.len) {
+		buf_printf(&command, "tracewax show evidence.bundle @%" PRIu64 " --full",
+			   statement->sessions.items[0].id);
+		add_command(out,
+			    "Compare any step, its record number and its hash with the bundle's.",
+			    &command);
+	}
+	if (export->plan->writer) {
+		buf_add_str(&command, "tracewax export --list");
+		add_command(
+			out,
+			"With the log at hand, compare this file's SHA-256 with the one that was logged.",
+			&command);
+	}
+	buf_add_str(out, "</ol>\n");
+	buf_free(&command);
+}
+
+void report_add_identification(const struct export *export)
+{
+	const struct store *store = export->plan->catalog->store;
+	struct buf *out = &export->spool->out;
+
+	buf_add_str(out, "<table class=\"facts\">\n");
+	markup_fact(out, "Log");
+	markup_text(out, slice_str(vkey_label(&store->trust.identity).text));
+	markup_end_fact(out);
+	markup_fact(out, "Root hash");
+	buf_printf(out, "<code>%s</code>", hash_base64(store->head.root).text);
+	markup_end_fact(out);
+	add_query(export, out);
+	add_records(export, out);
+	add_making(export, out);
+	buf_add_str(out, "</table>\n");
+	add_verdict(export, out);
+}
