@@ -60,3 +60,29 @@ bool attestations_best_checkpoint(struct store *store, uint64_t size, struct buf
 	buf_set(out, buf_slice(&store->head_bytes));
 	return store_make_durable(store, err);
 }
+
+bool attestations_nearest_cosigned(struct store *store, uint64_t size, struct buf *out,
+				   struct err *err)
+{
+	uint64_t largest = 0;
+
+	out->len = 0;
+	return db_run(&store->db,
+		      "SELECT max(size) FROM main.attestations WHERE kind = '" ATTESTATION_COSIGNATURE
+		      "'",
+		      &largest, err) &&
+	       (!largest || attestations_best_checkpoint(store, MIN(size, largest), out, err));
+}
+
+bool attestations_nearest_timestamp(struct store *store, uint64_t size, struct buf *out,
+				    struct err *err)
+{
+	struct query query = db_query(
+		&store->db,
+		"SELECT body FROM main.attestations WHERE kind = ?1 ORDER BY size < ?2, abs(size - ?2) LIMIT 1");
+
+	query_text(&query, ATTESTATION_TIMESTAMP);
+	query_int(&query, size);
+	buf_set(out, query_row(&query) ? column_blob(&query, 0) : (struct slice){0});
+	return query_finish(&query, err);
+}

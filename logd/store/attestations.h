@@ -25,3 +25,11 @@ MUST_USE bool attestations_load_policy(const char *path, struct tlog_policy *ret
  */
 MUST_USE bool attestations_best_checkpoint(struct store *store, uint64_t size, struct buf *out,
 					   struct err *err);
+/*
+ * What can date the first `size` records, or else as many of them as any can. Each replaces `out`,
+ * which stays empty if there is none: with a cosigned checkpoint, or with a timestamp's body.
+ */
+MUST_USE bool attestations_nearest_cosigned(struct store *store, uint64_t size, struct buf *out,
+					    struct err *err);
+MUST_USE bool attestations_nearest_timestamp(struct store *store, uint64_t size, struct buf *out,
+					     struct err *err);

@@ -131,6 +131,7 @@ static bool log_manifest(struct export *export, struct err *err)
 	}
 	export->record = record.seq;
 	buf_set(&export->checkpoint, writer_checkpoint(plan->writer));
+	plan->logged(plan->context);
 
 	return true;
 }
@@ -149,11 +150,16 @@ static bool verify(struct export *export, struct err *err)
 {
 	const struct export_plan *plan = export->plan;
 
-	return audit_log(plan->dir, plan->anchors, show_progress, export, &export->report, err) &&
-	       (!export->report.problems.len || plan->include_damaged ||
-		err_set(err, ERR_DAMAGED,
-			"the log in %s is not what was signed, so nothing was exported; `tracewax verify` says more, and --include-damaged exports it with the damage marked",
-			plan->dir));
+	const struct report *report = &export->report;
+
+	if (!audit_log(plan->dir, plan->anchors, show_progress, export, &export->report, err))
+		return false;
+	if (plan->contradiction)
+		report_problem(&export->report, "rollback", 0, 0, "%s", plan->contradiction);
+	return !report->problems.len || plan->include_damaged ||
+	       err_set(err, ERR_DAMAGED,
+		       "nothing was exported, because %s fails its check (%.*s); `tracewax verify` says more, and --include-damaged exports it with the damage marked",
+		       plan->dir, SLICE_FMT(report->problems.items[0].text));
 }
 
 static bool write_contents(struct export *export, struct err *err)

@@ -30,8 +30,12 @@ struct export_plan {
 	struct scanner *scanner; /* for an exporter that wants findings */
 	struct slice query, by;
 	struct withholding withhold;
+	const char *contradiction; /* NULL unless a witness has seen records that the log lacks */
 	bool strict, reveal, full, include_damaged;
 	void (*progress)(const char *label, uint64_t done, uint64_t total);
+	/* Runs once the manifest is in the log, so that witnesses can cosign it. */
+	void (*logged)(void *context);
+	void *context;
 };
 
 struct outage {

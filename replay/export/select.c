@@ -5,10 +5,13 @@
 #include <stdlib.h>
 
 #include "replay/export/stages.h"
+#include "replay/search/sweep.h"
 #include "schema/codec/secrets.h"
 
 /* A session is loaded in parts of about this much memory. */
 #define PART_BYTES (72 * MIB)
+/* A longer session is not loaded whole for what it wrote to memory; that is learnt in its turn. */
+#define MEMORY_RECORDS_MAX 50000
 /* What a record takes in a timeline besides its payload. */
 #define RECORD_OVERHEAD 1200
 
@@ -141,6 +144,8 @@ static bool give_part(struct export *export, struct session_pass *pass, struct e
 	struct timeline *timeline = &pass->timeline;
 	struct session_row *row = &timeline->row;
 
+	if (plan->exporter->wants_findings)
+		scanner_scan(plan->scanner, timeline, &pass->findings);
 	for (size_t i = 0; i < timeline->steps.len; i++) {
 		struct step *step = &timeline->steps.items[i];
 
@@ -178,6 +183,7 @@ static bool take_part(struct selection *selection, struct session_pass *pass, bo
 		  give_part(export, pass, &part, err);
 
 	pass->steps += timeline->steps.len;
+	findings_free(&pass->findings);
 	return ok;
 }
 
@@ -206,6 +212,41 @@ static bool take_session(struct selection *selection, uint64_t session, struct e
 	return ok;
 }
 
+static bool collect_writer(void *sessions, const struct record *record)
+{
+	if (record_mentions_memory(NULL, record))
+		ranges_add(sessions, record->session, record->session + 1);
+	return false;
+}
+
+/* As in `scan`: a session may read what a later one, or one that is not chosen, has written. */
+static bool note_memory(const struct export_plan *plan, struct err *err)
+{
+	struct ranges sessions = {0};
+	struct sweep sweep = {
+		.catalog = plan->catalog, .sieve = collect_writer, .context = &sessions};
+	const struct timeline *none = NULL;
+	struct timeline timeline = {0};
+	struct session_row row;
+	bool ok = true;
+
+	while (ok && !sweep.done) {
+		plan->progress("scanning", sweep.position, sweep.end);
+		ok = sweep_next(&sweep, &none, err);
+	}
+	for (uint64_t id = 0; ok && ranges_next(&sessions, &id); id++) {
+		ok = catalog_next_uncounted(plan->catalog, id - 1, false, &timeline.arena, &row,
+					    err);
+		if (ok && row.id == id && row.records <= MEMORY_RECORDS_MAX &&
+		    (ok = timeline_load(&timeline, plan->catalog, id, err)))
+			scanner_note_memory(plan->scanner, &timeline);
+		timeline_free(&timeline);
+	}
+	sweep_free(&sweep);
+	ranges_free(&sessions);
+	return ok;
+}
+
 bool export_select(struct export *export, struct err *err)
 {
 	const struct export_plan *plan = export->plan;
@@ -213,7 +254,8 @@ bool export_select(struct export *export, struct err *err)
 
 	if (!plan->exporter->part && !filter_needs_steps(plan->filter))
 		return find_candidates(export, &export->statement, err);
-	bool ok = find_candidates(export, &selection.candidates, err) && regroup(&selection, err);
+	bool ok = (!plan->exporter->wants_findings || note_memory(plan, err)) &&
+		  find_candidates(export, &selection.candidates, err) && regroup(&selection, err);
 
 	for (size_t i = 0; ok && i < selection.candidates.sessions.len; i++)
 		ok = take_session(&selection, selection.candidates.sessions.items[i].id, err);

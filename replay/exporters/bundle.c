@@ -2,8 +2,10 @@
  * written. */
 #include <stdlib.h>
 
+#include "logd/store/attestations.h"
 #include "replay/export/stages.h"
 #include "replay/verify/bundle_rules.h"
+#include "schema/proof/fields.h"
 
 /* A checkpoint to put in once the items have come as far as its size. */
 struct stop {
@@ -17,6 +19,8 @@ struct bundler {
 	LIST(struct stop) stops; /* by falling size, so that the next is the last */
 	struct ranges shown;	 /* the log's own records that go in whole */
 	uint64_t strict_from;
+	struct buf token; /* a timestamp, to follow the checkpoint of this size */
+	uint64_t token_size;
 	struct span gap; /* the hidden records since the last item; it ends at the position */
 
 	struct anchors no_anchors;
@@ -123,7 +127,9 @@ static bool pass_stop(struct bundler *bundler, struct err *err)
 	bool ok = put(bundler, BUNDLE_CHECKPOINT, buf_slice(note), (struct hash){0}, err);
 
 	buf_free(note);
-	return ok;
+	return ok &&
+	       (bundler->token_size != bundler->gap.end ||
+		put(bundler, BUNDLE_TIMESTAMP, buf_slice(&bundler->token), (struct hash){0}, err));
 }
 
 static enum bundle_tag tag_for(const struct bundler *bundler, const struct record *record)
@@ -216,13 +222,41 @@ static bool check_ends(const struct export *export, struct err *err)
 	return ok;
 }
 
-static void add_outside_stop(struct bundler *bundler, const struct checkpoint *checkpoint,
-			     struct slice bytes)
+/* Gives its size, or 0 if it is not of this log's history up to `most` records. */
+static uint64_t add_outside_stop(struct bundler *bundler, struct slice bytes, uint64_t most)
 {
+	struct checkpoint checkpoint;
+	struct err ignored;
 
-	if (checkpoint->size && checkpoint_is_from(checkpoint, &bundler->store->trust.identity) &&
-	    store_extends(bundler->store, checkpoint))
-		add_stop(bundler, bytes);
+	if (!checkpoint_parse(bytes, &checkpoint, &ignored) || !checkpoint.size ||
+	    checkpoint.size > most ||
+	    !checkpoint_is_from(&checkpoint, &bundler->store->trust.identity) ||
+	    !store_extends(bundler->store, &checkpoint))
+		return 0;
+	add_stop(bundler, bytes);
+	return checkpoint.size;
+}
+
+/* The earliest word of others that covers the sessions dates them best. */
+static bool add_attestations(struct bundler *bundler, struct err *err)
+{
+	const struct export *export = bundler->export;
+	uint64_t wanted = export->statement.last + 1;
+	struct arena arena = {0};
+	struct buf body = {0};
+	bool ok = attestations_nearest_cosigned(bundler->store, wanted, &body, err);
+
+	if (ok)
+		add_outside_stop(bundler, buf_slice(&body), export->size);
+	ok = ok && attestations_nearest_timestamp(bundler->store, wanted, &body, err);
+	if (ok) {
+		bundler->token_size = add_outside_stop(
+			bundler, fields_get(buf_slice(&body), "checkpoint", &arena), export->size);
+		buf_set(&bundler->token, fields_get(buf_slice(&body), "token", &arena));
+	}
+	arena_free(&arena);
+	buf_free(&body);
+	return ok;
 }
 
 static bool write_body(struct export *export, struct err *err)
@@ -243,13 +277,12 @@ static bool write_body(struct export *export, struct err *err)
 	ranges_join(&bundler->shown, &export->orders);
 	if (!plan->writer)
 		add_stop(bundler, buf_slice(&bundler->store->head_bytes));
-	for (size_t i = 0; i < plan->carried->checkpoints.len; i++) {
-		const struct anchor *anchor = &plan->carried->checkpoints.items[i];
-
-		add_outside_stop(bundler, &anchor->checkpoint, buf_slice(&anchor->bytes));
-	}
+	for (size_t i = 0; i < plan->carried->checkpoints.len; i++)
+		add_outside_stop(bundler, buf_slice(&plan->carried->checkpoints.items[i].bytes),
+				 export->size);
 	buf_add_str(&export->spool->out, BUNDLE_MAGIC);
-	return check_ends(export, err) && put_records(bundler, export->size, err);
+	return check_ends(export, err) && add_attestations(bundler, err) &&
+	       put_records(bundler, export->size, err);
 }
 
 /* From a new snapshot, which has the export record and whatever came before it. */
@@ -258,12 +291,23 @@ static bool write_trailer(struct bundler *bundler, struct err *err)
 	const struct export *export = bundler->export;
 	struct catalog *catalog = export->plan->catalog;
 
+	struct buf cosigned = {0};
+	struct checkpoint checkpoint;
+
 	if (!catalog_begin(catalog, err))
 		return false;
 	bool ok = export_find_key_changes(catalog, export->size - 1, &bundler->shown, err);
 	ranges_add(&bundler->shown, export->record, export->record + 1);
 	add_stop(bundler, buf_slice(&export->checkpoint));
+	ok = ok &&
+	     attestations_nearest_cosigned(bundler->store, export->record + 1, &cosigned, err);
+	/* If the log grew before the witnesses saw it, their checkpoint lies past the bundle's end.
+	 */
+	if (ok && checkpoint_parse(buf_slice(&cosigned), &checkpoint, err) &&
+	    checkpoint.size == export->record + 1)
+		add_stop(bundler, buf_slice(&cosigned));
 	ok = ok && put_records(bundler, export->record + 1, err);
+	buf_free(&cosigned);
 	catalog_end(catalog);
 	return ok;
 }
@@ -287,6 +331,7 @@ static void free_bundler(void *state)
 	for (size_t i = 0; i < bundler->stops.len; i++)
 		buf_free(&bundler->stops.items[i].note);
 	free(bundler->stops.items);
+	buf_free(&bundler->token);
 	ranges_free(&bundler->shown);
 	bundle_rules_free(&bundler->rules);
 	report_free(&bundler->report);

@@ -102,7 +102,7 @@ static bool take_item(void *context, const struct bundle_item *item, struct err 
 		buf_set(&copy->head, item->body);
 	else if (item->tag == BUNDLE_END)
 		end_piece(copy);
-	else if (item->tag != BUNDLE_MANIFEST)
+	else if (item->tag != BUNDLE_MANIFEST && item->tag != BUNDLE_TIMESTAMP)
 		take_shown(copy, &item->record);
 	return copy->ok;
 }

@@ -61,29 +61,32 @@ static void read_cosignature(struct reading *reading, struct slice body)
 					   reading->report);
 }
 
-static void read_timestamp(struct reading *reading, struct slice body)
+void attested_read_token(const struct anchors *anchors, const struct checkpoint *checkpoint,
+			 struct slice token, struct report *report)
 {
-	struct stamp_roots *roots = reading->anchors->stamp_roots;
-	struct reach *best = &reading->report->stamped;
-	struct arena arena = {0};
-	struct slice token = fields_get(body, "token", &arena);
-	struct checkpoint checkpoint;
+	struct reach *best = &report->stamped;
 	int64_t time = 0;
 	struct err why;
 
-	reading->report->timestamps++;
-	if (!is_of_this_history(reading, fields_get(body, "checkpoint", &arena), &checkpoint)) {
-		arena_free(&arena);
-		return;
-	}
-	if (!stamp_read(token, checkpoint.note.text, &time, &why))
-		report_problem(reading->report, "signature", 0, 0,
-			       "a stored timestamp is damaged: %s", why.text);
-	else if (roots &&
-		 (checkpoint.size > best->records ||
-		  (checkpoint.size == best->records && time < best->time)) &&
-		 stamp_check(token, roots, time, &why))
-		*best = (struct reach){checkpoint.size, time};
+	report->timestamps++;
+	if (!stamp_read(token, checkpoint->note.text, &time, &why))
+		report_problem(report, "signature", 0, 0, "a stored timestamp is damaged: %s",
+			       why.text);
+	else if (anchors->stamp_roots &&
+		 (checkpoint->size > best->records ||
+		  (checkpoint->size == best->records && time < best->time)) &&
+		 stamp_check(token, anchors->stamp_roots, time, &why))
+		*best = (struct reach){checkpoint->size, time};
+}
+
+static void read_timestamp(struct reading *reading, struct slice body)
+{
+	struct arena arena = {0};
+	struct checkpoint checkpoint;
+
+	if (is_of_this_history(reading, fields_get(body, "checkpoint", &arena), &checkpoint))
+		attested_read_token(reading->anchors, &checkpoint,
+				    fields_get(body, "token", &arena), reading->report);
 	arena_free(&arena);
 }
 

@@ -11,8 +11,12 @@ MUST_USE bool attested_check(struct store *store, const struct anchors *anchors,
 void attested_read_cosignatures(const struct anchors *anchors, const struct checkpoint *checkpoint,
 				struct cosignings *cosignings, struct report *report);
 
+/* Count a token for a checkpoint of this history. One that is for something else is a problem. */
+void attested_read_token(const struct anchors *anchors, const struct checkpoint *checkpoint,
+			 struct slice token, struct report *report);
 /* Once all are read: fill in `witnessed` and `shortfall`, and free them. */
-void attested_conclude(const struct anchors *anchors, struct cosignings *cosignings, struct report *report);
+void attested_conclude(const struct anchors *anchors, struct cosignings *cosignings,
+		       struct report *report);
 
 /* Lines of "LABEL\tTEXT", if there is anything to say. */
 void attested_add_witnesses(const struct report *report, const struct anchors *anchors,

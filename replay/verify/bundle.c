@@ -2,10 +2,10 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "replay/verify/attested.h"
 #include "replay/verify/bundle_rules.h"
 #include "schema/base/encoding.h"
 #include "schema/base/file.h"
-#include "replay/verify/attested.h"
 
 struct input {
 	const char *path;
@@ -133,28 +133,54 @@ bool bundle_read(const char *path, const struct anchors *anchors, bundle_item_fn
 	return ok;
 }
 
-struct progress {
+/* What verification does besides the rules. */
+struct checking {
 	verify_step_fn *step;
 	void *context;
 	struct verify_step bytes;
 	const struct anchors *anchors;
 	struct report *report;
 	struct cosignings cosignings;
+	struct buf note;
+	struct checkpoint checkpoint; /* the last, in `note` */
 };
 
-static bool note_progress(void *context, const struct bundle_item *item, struct err *err)
+static void read_checkpoint(struct checking *checking, struct slice bytes)
 {
-	struct progress *progress = context;
-	struct verify_step *bytes = &progress->bytes;
-	struct checkpoint checkpoint;
+	/* The identity key and the epoch key. */
+	const size_t own_lines = 2;
+	struct slice line;
+	struct err ignored;
+	size_t lines = 0;
 
-	if (item->tag == BUNDLE_CHECKPOINT && checkpoint_parse(item->body, &checkpoint, err))
-		attested_read_cosignatures(progress->anchors, &checkpoint, &progress->cosignings, progress->report);
+	buf_set(&checking->note, bytes);
+	if (!checkpoint_parse(buf_slice(&checking->note), &checking->checkpoint, &ignored))
+		return;
+	for (struct slice rest = checking->checkpoint.note.signatures;
+	     slice_cut(&rest, '\n', &line);)
+		checking->report->cosignatures += ++lines > own_lines;
+	attested_read_cosignatures(checking->anchors, &checking->checkpoint, &checking->cosignings,
+				   checking->report);
+}
 
+static bool check_item(void *context, const struct bundle_item *item, struct err *err)
+{
+	struct checking *checking = context;
+	const struct anchors *anchors = checking->anchors;
+	struct verify_step *bytes = &checking->bytes;
+
+	if (item->tag == BUNDLE_CHECKPOINT)
+		read_checkpoint(checking, item->body);
+	else if (item->tag == BUNDLE_TIMESTAMP)
+		attested_read_token(anchors, &checking->checkpoint, item->body, checking->report);
+	else if (item->tag == BUNDLE_END && anchors->policy.logs.len &&
+		 !tlog_policy_log_of(&anchors->policy, &checking->checkpoint))
+		report_problem(checking->report, "swapped", 0, 0,
+			       "this is from none of the logs that %s names", anchors->policy_path);
 	bytes->end += BUNDLE_FRAME_SIZE + item->body.len;
-	if (!progress->step || bytes->end - bytes->first < MIB)
+	if (!checking->step || bytes->end - bytes->first < MIB)
 		return true;
-	bool ok = progress->step(progress->context, bytes, err);
+	bool ok = checking->step(checking->context, bytes, err);
 
 	bytes->first = bytes->end;
 	return ok;
@@ -163,10 +189,15 @@ static bool note_progress(void *context, const struct bundle_item *item, struct 
 bool bundle_verify(const char *path, const struct anchors *anchors, verify_step_fn *step,
 		   void *context, struct report *report, struct err *err)
 {
-	struct progress progress = {
-		step, context, {.total = file_size(path), .authentic = true, .sound = true}, anchors, report, {0}};
-	bool ok = bundle_read(path, anchors, note_progress, &progress, report, err);
+	struct checking checking = {
+		.step = step,
+		.context = context,
+		.bytes = {.total = file_size(path), .authentic = true, .sound = true},
+		.anchors = anchors,
+		.report = report};
+	bool ok = bundle_read(path, anchors, check_item, &checking, report, err);
 
-	attested_conclude(anchors, &progress.cosignings, report);
+	attested_conclude(anchors, &checking.cosignings, report);
+	buf_free(&checking.note);
 	return ok;
 }

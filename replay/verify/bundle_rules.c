@@ -331,6 +331,9 @@ static bool take_item(struct bundle_rules *rules, struct bundle_item *item, stru
 		return take_gap(rules, item);
 	case BUNDLE_CHECKPOINT:
 		return take_checkpoint(rules, item->body);
+	case BUNDLE_TIMESTAMP:
+		return (rules->before == BUNDLE_CHECKPOINT && rules->stage == STAGE_BODY) ||
+		       broken(rules, "content", "a timestamp is out of its place");
 	case BUNDLE_MANIFEST:
 		return take_manifest(rules, item->body, digest);
 	case BUNDLE_END:

@@ -65,14 +65,15 @@ static void add_proved(const struct report *report, struct buf *out)
 	if (facts->withheld)
 		buf_printf(out, "; %s payload%s withheld by the exporter",
 			   text_count(facts->withheld).text, plural(facts->withheld));
-	buf_printf(out, "\ncomplete\t%s, as of the log's first %s records\n",
-		   facts->strict
-			   ? "strict: each session is proved whole"
-			   : "stated: each session's start and middle are proved, and its end "
-			     "is the signer's statement",
+	buf_printf(
+		out, "\ncomplete\t%s\n",
+		facts->strict
+			? "strict: each session is proved whole"
+			: "stated: each session's start and middle are proved; its end is the signer's word");
+	buf_printf(out, "\tthat holds as of the log's first %s records\n",
 		   text_count(facts->size).text);
-	buf_printf(out, "\tthat no other session matches the query %s\n",
-		   facts->is_signed ? "rests on the signer" : "is vouched for by nobody");
+	buf_printf(out, "\t%s that no other session matches the query\n",
+		   facts->is_signed ? "only the signer vouches" : "nobody vouches");
 }
 
 void bundle_anchor_details(const struct report *report, struct buf *out)
@@ -83,6 +84,8 @@ void bundle_anchor_details(const struct report *report, struct buf *out)
 		buf_printf(out, "anchor\trecords 0-%" PRIu64 " are as in ", report->anchored - 1);
 		text_escape(out, slice_str(report->anchored_by));
 		buf_add_byte(out, '\n');
+	} else if (report->witnessed.records) {
+		buf_add_str(out, "anchor\tnone but the witnesses below\n");
 	} else {
 		buf_add_str(out, "anchor\tnone, so whoever holds the log's keys could have signed "
 				 "another history\n");

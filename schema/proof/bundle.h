@@ -18,6 +18,7 @@ enum bundle_tag {
 	BUNDLE_OTHER = 'O',
 	BUNDLE_GAP = 'G',
 	BUNDLE_CHECKPOINT = 'C',
+	BUNDLE_TIMESTAMP = 'T',
 	BUNDLE_MANIFEST = 'M',
 	BUNDLE_END = 'Z',
 };

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "logd/writer/keys.h"
+#include "schema/base/timestamp.h"
 #include "tui/cli/writing.h"
 
 static void write_query(struct buf *out, const struct call *call)
@@ -27,6 +28,8 @@ static bool gather_anchors(struct exporting *exporting, const struct call *call,
 		if (!anchors_add_checkpoint_file(&exporting->anchors, path, err) ||
 		    !anchors_add_checkpoint_file(&exporting->carried, path, err))
 			return false;
+	if (!anchors_set_policy(&exporting->anchors, NULL, exporting->plan.dir, err))
+		say("WARNING: the log's own policy is passed over: %s", err->text);
 	return anchors_add_pin(&exporting->anchors, exporting->plan.dir, err);
 }
 
@@ -58,6 +61,55 @@ static bool open_writer(struct exporting *exporting, struct err *err)
 	return err_wrap(err, "the export cannot be logged");
 }
 
+static void tell(const char *message)
+{
+	say("%s", message);
+}
+
+/* The export is worth less without them, and no reason to stop. */
+static void store_cosignatures(struct writer *writer, struct unkept *unkept)
+{
+	struct err err;
+
+	if (unkept->len &&
+	    !(writer_begin(writer, &err) && keep_cosignatures(writer, unkept, &err) &&
+	      writer_commit(writer, &err))) {
+		writer_abort(writer);
+		say("WARNING: the witnesses' cosignatures are left out: %s", err.text);
+	}
+	unkept_free(unkept);
+}
+
+static void stop_witnessing(void *context)
+{
+	struct exporting *exporting = context;
+	struct unkept unkept = {0};
+
+	witnessing_stop(exporting->witnessing, &unkept);
+	exporting->witnessing = NULL;
+	store_cosignatures(exporting->plan.writer, &unkept);
+}
+
+/* Witnesses see the log before it is read, and again once it holds the manifest. */
+static void start_witnessing(struct exporting *exporting)
+{
+	struct export_plan *plan = &exporting->plan;
+	const struct witnessing_plan wanted = {
+		.dir = plan->dir, .interval = TIME_DAY, .tell = tell};
+	struct unkept unkept = {0};
+
+	if (witnessing_start(&wanted, &exporting->witnessing, &exporting->unlogged)) {
+		witnessing_take(exporting->witnessing, &unkept);
+		store_cosignatures(plan->writer, &unkept);
+	} else if (exporting->unlogged.kind == ERR_DAMAGED) {
+		plan->contradiction = exporting->unlogged.text;
+		writer_close(plan->writer);
+		plan->writer = NULL;
+	} else {
+		say("WARNING: no witness is asked: %s", exporting->unlogged.text);
+	}
+}
+
 bool exporting_prepare(struct exporting *exporting, const struct exporter *exporter,
 		       struct reader *reader, const struct call *call, struct err *err)
 {
@@ -81,6 +133,8 @@ bool exporting_prepare(struct exporting *exporting, const struct exporter *expor
 		.full = call_flag(call, "full"),
 		.include_damaged = call_flag(call, "include-damaged"),
 		.progress = progress_show,
+		.logged = stop_witnessing,
+		.context = exporting,
 	};
 	reader->catalog = NULL;
 	reader->filter = (struct filter){0};
@@ -92,11 +146,20 @@ bool exporting_prepare(struct exporting *exporting, const struct exporter *expor
 	for (size_t place = 0; (value = call_next_value(call, "withhold", &place));)
 		if (!withholding_add(&plan->withhold, plan->catalog, slice_str(value), err))
 			return err_wrap(err, "--withhold");
-	return gather_anchors(exporting, call, err) && open_writer(exporting, err);
+	const struct scan_options rules = {.log = plan->dir, .reveal = plan->reveal};
+
+	if ((exporter->wants_findings && !scanner_open(&rules, &plan->scanner, err)) ||
+	    !gather_anchors(exporting, call, err) || !open_writer(exporting, err))
+		return false;
+	if (plan->writer)
+		start_witnessing(exporting);
+	return true;
 }
 
 void exporting_free(struct exporting *exporting)
 {
+	stop_witnessing(exporting);
+	scanner_close(exporting->plan.scanner);
 	writer_close(exporting->plan.writer);
 	catalog_close(exporting->plan.catalog);
 	ranges_free(&exporting->plan.withhold.records);

@@ -1,6 +1,7 @@
 /* From a command line to the plan for one log's export. */
 #pragma once
 
+#include "logd/witness/witnessing.h"
 #include "replay/export/export.h"
 #include "tui/cli/reading.h"
 
@@ -11,6 +12,7 @@ struct exporting {
 	struct anchors anchors, carried;
 	struct buf query;
 	char *account;
+	struct witnessing *witnessing;
 	struct err unlogged; /* why `plan.writer` is NULL */
 };
 
