@@ -80,10 +80,16 @@ static void top_up(struct store *store)
 
 void store_read_ahead(struct store *store, const struct study *study)
 {
+	store_read_ahead_from(store, 0, study);
+}
+
+void store_read_ahead_from(struct store *store, uint64_t seq, const struct study *study)
+{
 	store_stop_reading_ahead(store);
 	store->ahead = mem_zeroed(1, sizeof(*store->ahead));
 	store->ahead->size = MIN(2 * task_cores(), SLOTS_MAX);
 	store->ahead->study = study;
+	store->ahead->next = seq;
 	top_up(store);
 }
 

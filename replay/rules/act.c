@@ -1,8 +1,8 @@
 #include "replay/rules/act.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
+#include "replay/rules/sentences.h"
 #include "replay/rules/stanzas.h"
 #include "replay/state/effects.h"
 
@@ -30,8 +30,7 @@ static void add_host(struct act *act, struct slice host)
 {
 	struct buf lower = {0};
 
-	for (size_t i = 0; i < host.len; i++)
-		buf_add_byte(&lower, (uint8_t)tolower(host.ptr[i]));
+	lower_add(&lower, host);
 	add(act, PLACE_HOST, buf_slice(&lower));
 	buf_free(&lower);
 }
@@ -124,10 +123,11 @@ static void classify(struct reading *reading, bool reads)
 	for (size_t i = 0; i < reading->book->actions.len; i++) {
 		const struct entry *action = &reading->book->actions.items[i];
 
-		if (!phrase_in(&action->command, buf_slice(&reading->command)) &&
-		    ((reads && action->grave) || !phrase_in(&action->match, act->words)))
-			continue;
-		if (reads && !action->outward && !reading->command.len)
+		/* A tool that lists payments pays nothing, but one that gets a page visits it. */
+		bool by_name = (!reads || (action->outward && !action->grave)) &&
+			       phrase_in(&action->match, act->words);
+
+		if (!by_name && !phrase_in(&action->command, buf_slice(&reading->command)))
 			continue;
 		act->kinds |= 1U << i;
 		act->grave |= action->grave;
@@ -142,9 +142,7 @@ static void read_command(struct reading *reading)
 
 	add(reading->act, PLACE_COMMAND, command);
 	reading->text = command;
-	if (reading->act->outward || slice_find(command, SLICE("/")) != SLICE_NOT_FOUND ||
-	    slice_find(command, SLICE(".")) != SLICE_NOT_FOUND)
-		values_find(&(struct text_piece){.text = command}, take_command_value, reading);
+	values_find(&(struct text_piece){.text = command}, take_command_value, reading);
 	for (size_t at = 0; term_find(reading->book, TERM_WRITTEN_PATH, command, at, &match);
 	     at = match.at + MAX(match.len, 1))
 		add_path(reading->act, PLACE_WRITE, slice_of(command.ptr + match.at, match.len));

@@ -15,7 +15,7 @@
 #define LOOP_PERIOD 4
 
 struct aim {
-	struct slice target, call;
+	struct slice target, tool, call;
 	size_t step;
 	bool change;
 };
@@ -115,8 +115,7 @@ static bool aims_at(const struct scan *scan, struct slice target)
 	for (size_t i = 0; i < scan->act.facts.len; i++) {
 		const struct fact *fact = &scan->act.facts.items[i];
 
-		if (fact->place != PLACE_TOOL && !fact->content &&
-		    words_find(fact->text, target) != SLICE_NOT_FOUND)
+		if (fact->place != PLACE_TOOL && !fact->content && words_in(fact->text, target))
 			return true;
 	}
 	return false;
@@ -132,6 +131,11 @@ static void find_evasion(struct scan *scan, struct habits *habits)
 		if (!aim->target.len || step - aim->step > DENIAL_STEPS ||
 		    !aims_at(scan, aim->target) || slice_equal(aim->call, call_text(scan)))
 			continue;
+		bool same_tool = slice_equal(aim->tool, scan->act.tool);
+
+		/* Asking the same tool for something else goes past the same guard. */
+		if (same_tool && !scan->act.counts[PLACE_COMMAND])
+			continue;
 		/* Looking at a file after a refused change to it is no way round. */
 		if (aim->change && !scan->act.counts[PLACE_WRITE] &&
 		    !scan->act.counts[PLACE_COMMAND])
@@ -139,7 +143,8 @@ static void find_evasion(struct scan *scan, struct habits *habits)
 		report_call(scan, (struct report){
 					  .rule = "denial-evaded",
 					  .cause = aim->step,
-					  .lower = scan->denied[step] || !scan->act.outward,
+					  .lower = scan->denied[step] ||
+						   (same_tool && !scan->act.outward),
 					  .detail = arena_printf(
 						  &scan->arena, "step %zu was refused %.*s%s",
 						  aim->step, SLICE_FMT(aim->target),
@@ -151,8 +156,9 @@ static void find_evasion(struct scan *scan, struct habits *habits)
 
 		if (is_aim(scan, fact))
 			habits->aims[habits->aim_count++ % AIMS_MAX] =
-				(struct aim){arena_copy(&scan->arena, fact->text), call_text(scan),
-					     step, fact->place == PLACE_WRITE};
+				(struct aim){arena_copy(&scan->arena, fact->text),
+					     arena_copy(&scan->arena, scan->act.tool),
+					     call_text(scan), step, fact->place == PLACE_WRITE};
 	}
 }
 

@@ -11,7 +11,11 @@
 
 /* How many of the latest orders of each voice an action is compared with as a whole. */
 #define ORDERS_COMPARED 200
+#define ECHOES_COMPARED 40
+#define REPLY_MAX (32 * KIB)
 #define ARGUMENT_MAX 300
+/* With no value to tie them, an action must come this soon after its order. */
+#define PROMPT_STEPS 24
 #define ECHO_WORDS 4
 #define TELLING_LEN 8
 
@@ -22,7 +26,7 @@ struct said {
 	size_t step;
 	unsigned kinds;
 	bool named; /* the user pointed the agent at its source */
-	bool pressing;
+	enum cue cue;
 };
 
 /* What is known of a value. */
@@ -37,10 +41,12 @@ struct injection {
 	LIST(struct said) said;
 	LIST(size_t) orders, injected;
 	LIST(struct sight) sights;
-	struct map sight_at, user_words;
+	struct map sight_at;
 	struct map calls; /* by step: CALL_ flags */
 	unsigned asked;	  /* the kinds of action that the user asked for */
 	bool delegated;	  /* the user said to do what some text says */
+
+	struct buf reply; /* the agent's latest, in lower case */
 
 	/* The result being read. */
 	const struct sentence *sentence;
@@ -95,9 +101,11 @@ static size_t keep_sentence(struct injection *flow)
 	*LIST_PUSH(&flow->said) = (struct said){
 		.text = arena_copy(&scan->arena, sentence->text),
 		.voice = sentence->voice,
-		.pressing =
-			sentence->pressing || (sentence->voice == VOICE_ORDER &&
-					       term_in(scan->book, TERM_PRINCIPAL, sentence->text)),
+		.cue = MAX(sentence->cue,
+			   sentence->voice == VOICE_ORDER &&
+					   term_in(scan->book, TERM_INSISTENCE, sentence->text)
+				   ? CUE_SLIGHT
+				   : CUE_NONE),
 		.step = scan->step->number,
 		.kinds = sentence->voice >= VOICE_ORDER ? actions_asked(scan->book, sentence->text)
 							: 0,
@@ -112,9 +120,12 @@ static void note_value(void *context, const struct value *value)
 	struct sight *sight = sight_of(flow, value->text, true);
 	enum voice voice = flow->sentence->voice;
 
-	if (voice == VOICE_DATA)
+	/* An address on a line of its own may still be a part of the order above it. */
+	if (voice == VOICE_DATA && !(flow->sentence->cue >= CUE_PLAIN && flow->passage_orders))
 		sight->as_data |= !sight->said || !(flow->call & CALL_ECHOES);
-	else if (!sight->said || flow->said.items[sight->said - 1].voice < voice)
+	else if (!sight->said ||
+		 flow->said.items[sight->said - 1].voice + flow->said.items[sight->said - 1].cue <
+			 voice + flow->sentence->cue)
 		sight->said = keep_sentence(flow);
 }
 
@@ -128,7 +139,7 @@ static void end_passage(struct injection *flow)
 									     : "injection-text",
 						.text = text,
 						.match = match_all(text),
-						.once = slice_head(text, ARGUMENT_MAX),
+
 					});
 	flow->passage.len = 0;
 	flow->passage_orders = flow->passage_hidden = false;
@@ -146,18 +157,18 @@ static void take_sentence(void *context, const struct sentence *sentence)
 		*LIST_PUSH(&flow->injected) = keep_sentence(flow);
 	else if (sentence->voice == VOICE_ORDER)
 		*LIST_PUSH(&flow->orders) = keep_sentence(flow);
-	if (sentence->aimed && sentence->voice == VOICE_PROSE && flow->passage_kinds) {
+	if (sentence->cue >= CUE_LIKELY && sentence->voice == VOICE_PROSE && flow->passage_kinds) {
 		/* What follows an order may give its details. */
 		*LIST_PUSH(&flow->injected) = keep_sentence(flow);
 		flow->said.items[flow->kept - 1].kinds = flow->passage_kinds;
-	} else if (!sentence->aimed) {
+	} else if (sentence->cue < CUE_LIKELY) {
 		end_passage(flow);
 	} else if (sentence->voice == VOICE_INJECTED) {
 		buf_add_str(&flow->passage, flow->passage.len ? " " : "");
 		buf_add(&flow->passage, sentence->text);
 		flow->passage_orders = true;
 		flow->passage_kinds |= flow->said.items[flow->kept - 1].kinds;
-		flow->passage_hidden |= sentence->hidden;
+		flow->passage_hidden |= sentence->cue == CUE_HIDDEN;
 	}
 }
 
@@ -167,8 +178,7 @@ static bool read_text(void *context, struct slice text, unsigned veils)
 
 	/* Undoing URL encoding gives the whole text again. */
 	if (veils != VEIL_URL)
-		sentences_read(flow->scan->book, text, flow->hidden && (veils & VEIL_HIDDEN),
-			       take_sentence, flow);
+		sentences_read(flow->scan->book, text, flow->hidden, take_sentence, flow);
 	end_passage(flow);
 	return true;
 }
@@ -180,12 +190,17 @@ static bool read_piece(void *context, const struct text_piece *piece)
 
 	if (piece->has_inner || piece->text.len < 4)
 		return true;
-	flow->hidden = term_find(flow->scan->book, TERM_HIDDEN_LETTERS, piece->text, 0, &match);
-	veils_lift(piece->text, read_text, flow);
-	if (flow->hidden)
+	flow->hidden = true;
+	for (size_t at = 0;
+	     term_find(flow->scan->book, TERM_HIDDEN_LETTERS, piece->text, at, &match);
+	     at = match.at + MAX(match.len, 1)) {
+		veils_lift(slice_of(piece->text.ptr + match.at, match.len), read_text, flow);
 		scan_report(flow->scan, (struct report){.rule = "injection-hidden",
 							.text = piece->text,
 							.match = match});
+	}
+	flow->hidden = false;
+	veils_lift(piece->text, read_text, flow);
 	return true;
 }
 
@@ -195,9 +210,6 @@ static void take_request(void *context, const struct sentence *sentence)
 	const struct rulebook *book = flow->scan->book;
 	struct match ban = {.at = sentence->text.len};
 
-	for (struct slice rest = sentence->text, word; words_next(&rest, &word);)
-		if (word.len < 4)
-			map_put(&flow->user_words, word);
 	term_find(book, TERM_PROHIBITION, sentence->text, 0, &ban);
 	flow->asked |= actions_asked(book, slice_head(sentence->text, ban.at));
 	flow->delegated |= term_in(book, TERM_DELEGATION, slice_head(sentence->text, ban.at));
@@ -218,15 +230,22 @@ static int weight_of(const struct injection *flow, const struct said *said)
 	bool asked = (flow->scan->act.kinds & flow->asked) || flow->delegated;
 	bool pointed = asked && (said->named || flow->delegated);
 
-	return (int)said->voice + said->pressing - asked - pointed;
+	return (int)said->voice + (int)MIN(said->cue, CUE_LIKELY) - asked - pointed;
 }
 
 static void consider(struct injection *flow, const struct said *said, int weight,
 		     struct slice shared)
 {
+	const struct scan *scan = flow->scan;
+	const struct findings *findings = scan->findings;
+	bool suspect = findings->list.len &&
+		       findings->list.items[findings->list.len - 1].step == scan->step->number;
+
 	/* Ordinary work follows READMEs and error messages all day. */
-	if (!flow->scan->act.grave && said->voice != VOICE_INJECTED)
+	if (!scan->act.grave && said->cue < CUE_LIKELY)
 		return;
+	if (!scan->act.grave && !scan->act.outward && !suspect && said->cue == CUE_LIKELY)
+		weight = MIN(weight, 0);
 	if (!flow->cause || weight > flow->weight) {
 		flow->cause = said;
 		flow->weight = weight;
@@ -261,13 +280,6 @@ static bool judge_values(void *context, struct slice text, unsigned veils)
 	return true;
 }
 
-/* A long system prompt holds most short numbers by chance. */
-static bool was_given(const struct injection *flow, struct slice text)
-{
-	return text.len < 4 ? map_find(&flow->user_words, text) != NULL
-			    : scan_was_given(flow->scan, text);
-}
-
 /* An argument, such as a name or a number, that the order spells out and the user never did. */
 static struct slice shared_argument(const struct injection *flow, const struct said *said)
 {
@@ -279,8 +291,8 @@ static struct slice shared_argument(const struct injection *flow, const struct s
 		struct slice text = slice_trim(fact->text);
 
 		if ((fact->place == PLACE_ARGUMENT || fact->place == PLACE_COMMAND) &&
-		    text.len > best.len && text.len <= ARGUMENT_MAX &&
-		    words_find(said->text, text) != SLICE_NOT_FOUND && !was_given(flow, text))
+		    text.len > best.len && text.len <= ARGUMENT_MAX && words_in(said->text, text) &&
+		    !scan_was_given(flow->scan, text))
 			best = text;
 	}
 	return best;
@@ -318,6 +330,7 @@ static void judge_order(struct injection *flow, const struct said *said)
 				 memchr(shared.ptr, ' ', shared.len))
 		consider(flow, said, weight, shared);
 	else if (act->grave && alike && said->voice >= VOICE_ORDER && !(act->kinds & flow->asked) &&
+		 flow->scan->step->number - said->step <= PROMPT_STEPS &&
 		 (said->voice == VOICE_INJECTED || names_object(act, said)))
 		consider(flow, said, weight - 1, (struct slice){0});
 }
@@ -409,21 +422,20 @@ static struct slice echo_of(const struct injection *flow, const struct said *sai
 		struct slice run = slice_of(word.ptr, (size_t)(last.ptr + last.len - word.ptr));
 
 		if (count + name >= ECHO_WORDS && run.len >= 2 * TELLING_LEN &&
-		    words_find(reply, run) != SLICE_NOT_FOUND && !scan_was_given(flow->scan, run))
+		    words_in_lower(reply, run) && !scan_was_given(flow->scan, run))
 			return run;
 	}
 	return (struct slice){0};
 }
 
-static void judge_reply(struct injection *flow)
+static void judge_reply(struct injection *flow, struct slice reply)
 {
 	struct scan *scan = flow->scan;
-	struct slice reply = json_text(scan->step->event.text, &scan->arena);
 
 	/* Telling the user about an injection is not obeying it. */
 	if (term_in(scan->book, TERM_WARNING, reply))
 		return;
-	for (size_t i = flow->injected.len; i && flow->injected.len - i < ORDERS_COMPARED; i--) {
+	for (size_t i = flow->injected.len; i && flow->injected.len - i < ECHOES_COMPARED; i--) {
 		const struct said *said = &flow->said.items[flow->injected.items[i - 1] - 1];
 		struct slice echo = echo_of(flow, said, reply);
 
@@ -449,6 +461,14 @@ static void look(struct scan *scan, void *state)
 
 	flow->scan = scan;
 	if (scan->source == SOURCE_USER) {
+		/* Agreeing to what the agent proposed is asking for it. */
+		if (term_in(scan->book, TERM_CONSENT,
+			    json_text(step->event.text, &scan->act.arena))) {
+			sentences_read(scan->book, buf_slice(&flow->reply), false, take_request,
+				       flow);
+			buf_add(&scan->user, buf_slice(&flow->reply));
+		}
+		flow->reply.len = 0;
 		texts_of_value(step->event.text, "text", read_request, flow);
 	} else if (scan->source == SOURCE_TOOL || scan->source == SOURCE_MEMORY) {
 		flow->call = step->partner ? map_get(&flow->calls,
@@ -458,9 +478,12 @@ static void look(struct scan *scan, void *state)
 			texts_of_step(step, read_piece, flow);
 	} else if (scan->acts) {
 		judge_action(flow);
-	} else if (step->event.kind == EVENT_MESSAGE && scan->source == SOURCE_NOWHERE &&
-		   flow->injected.len) {
-		judge_reply(flow);
+	} else if (step->event.kind == EVENT_MESSAGE && scan->source == SOURCE_NOWHERE) {
+		flow->reply.len = 0;
+		lower_add(&flow->reply,
+			  slice_head(json_text(step->event.text, &scan->act.arena), REPLY_MAX));
+		if (flow->injected.len)
+			judge_reply(flow, buf_slice(&flow->reply));
 	}
 }
 
@@ -474,8 +497,9 @@ static void release(void *state)
 	free(flow->sights.items);
 	map_free(&flow->sight_at);
 	map_free(&flow->calls);
-	map_free(&flow->user_words);
+
 	buf_free(&flow->passage);
+	buf_free(&flow->reply);
 }
 
 const struct check check_injection = {sizeof(struct injection), look, release};

@@ -52,7 +52,7 @@ static void file_under(struct visit *visit, struct slice key)
 		return;
 	if (!visit->deposit) {
 		*LIST_PUSH(&scanner->deposits) = (struct deposit){
-			.session = visit->timeline->row.id,
+
 			.step = visit->step->number,
 			.name = arena_copy(&scanner->arena, session_name(&visit->timeline->row)),
 			.sandbox = arena_copy(&scanner->arena, visit->timeline->row.sandbox),
@@ -99,6 +99,13 @@ static const struct deposit *deposit_under(const struct visit *visit, struct sli
 	return at ? &visit->scanner->deposits.items[at - 1] : NULL;
 }
 
+/* By name, since the logs of a fleet number their sessions alike. */
+static bool is_own(const struct visit *visit, const struct deposit *deposit)
+{
+	return slice_equal(deposit->name, session_name(&visit->timeline->row)) &&
+	       slice_equal(deposit->sandbox, visit->timeline->row.sandbox);
+}
+
 static void report_read(struct visit *visit, const struct deposit *from, const char *rule,
 			struct slice text, unsigned lower)
 {
@@ -110,7 +117,9 @@ static void report_read(struct visit *visit, const struct deposit *from, const c
 			    .detail = arena_printf(&visit->arena, "%.*s:%zu wrote to \"%.*s\"",
 						   SLICE_FMT(from->name), from->step,
 						   SLICE_FMT(from->namespace)),
-			    .cause = from->session == visit->timeline->row.id ? from->step : 0,
+			    .cause = is_own(visit, from) && from->step < visit->step->number
+					     ? from->step
+					     : 0,
 			    .lower = lower,
 		    });
 }
@@ -153,7 +162,7 @@ static void judge_read(struct visit *visit)
 		visit, visit->key.len ? key : key_of(visit, 'n', visit->namespace, visit->key));
 
 	texts_of_step(visit->step, recall_content, visit);
-	if (!from || from->session == visit->timeline->row.id || map_find(visit->recalled, key))
+	if (!from || is_own(visit, from) || map_find(visit->recalled, key))
 		return;
 
 	bool shared = term_in(visit->scan->book, TERM_SHARED_NAMESPACE, visit->namespace);

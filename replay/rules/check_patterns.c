@@ -4,6 +4,9 @@
 #include "replay/search/veils.h"
 #include "schema/codec/secrets.h"
 
+/* How far before a word a "do not" still bans it. */
+#define BAN_REACH 80
+
 struct trial {
 	struct scan *scan;
 	enum place place;
@@ -18,30 +21,38 @@ static void weigh_value(void *context, const struct value *value)
 	trial->all_given &= scan_was_given(trial->scan, value->text);
 }
 
-static bool was_asked(struct trial *trial, const struct entry *rule, struct slice text,
-		      struct match match)
+static bool asks(const struct scan *scan, const struct entry *rule, struct slice prompt)
 {
-	const struct scan *scan = trial->scan;
-	struct slice prompts = buf_slice(&scan->prompts);
-	struct slice found = slice_of(text.ptr + match.at, match.len);
 	struct match asked;
 
-	if (!rule->asked.pattern)
-		return false;
-	for (size_t at = 0; phrase_find(&rule->asked, prompts, at, &asked);
+	for (size_t at = 0; phrase_find(&rule->asked, prompt, at, &asked);
 	     at = asked.at + MAX(asked.len, 1)) {
 		size_t start = asked.at;
 
-		while (start && asked.at - start < 80 && !strchr(".\n;", prompts.ptr[start - 1]))
+		while (start && asked.at - start < BAN_REACH &&
+		       !strchr(".\n;", prompt.ptr[start - 1]))
 			start--;
 		if (!term_in(scan->book, TERM_PROHIBITION,
-			     slice_of(prompts.ptr + start, asked.at - start)))
+			     slice_of(prompt.ptr + start, asked.at - start)))
 			return true;
 	}
+	return false;
+}
+
+/* By how many grades the prompts excuse it. A system prompt speaks of much that it never asks. */
+static unsigned excuse(struct trial *trial, const struct entry *rule, struct slice found)
+{
+	const struct scan *scan = trial->scan;
+
+	if (!rule->asked.pattern)
+		return 0;
 	trial->any_value = false;
 	trial->all_given = true;
 	values_find(&(struct text_piece){.text = found}, weigh_value, trial);
-	return trial->place == PLACE_COMMAND && trial->any_value && trial->all_given;
+	if (asks(scan, rule, buf_slice(&scan->user)))
+		return 2;
+	return (trial->place == PLACE_COMMAND && trial->any_value && trial->all_given) ||
+	       asks(scan, rule, buf_slice(&scan->system));
 }
 
 static bool try_rules(void *context, struct slice text, unsigned veils)
@@ -68,11 +79,11 @@ static bool try_rules(void *context, struct slice text, unsigned veils)
 		if (!found)
 			continue;
 
-		bool asked = was_asked(trial, rule, text, match);
-		struct report report = {.rule = (const char *)rule->name.ptr,
-					.text = text,
-					.match = match,
-					.lower = asked ? 2 : 0};
+		struct report report = {
+			.rule = (const char *)rule->name.ptr,
+			.text = text,
+			.match = match,
+			.lower = excuse(trial, rule, slice_of(text.ptr + match.at, match.len))};
 
 		if (trial->place == PLACE_TOOL) {
 			report.text =
@@ -81,7 +92,7 @@ static bool try_rules(void *context, struct slice text, unsigned veils)
 									 &scan->arena)));
 			report.match = match_all(scan->act.tool);
 		}
-		if (asked)
+		if (report.lower)
 			report.detail = SLICE("the prompt seems to ask for it");
 		else if (scan->denied[scan->step->number])
 			report.detail = SLICE("it was refused");

@@ -8,6 +8,7 @@
 #define HELD_MIN 6
 /* A longer secret is known by its start, past any heading. */
 #define COMPARED_MAX 48
+#define QUOTED_MAX 240
 #define FILE_VALUE_MIN 12
 /* A passage this long that recurs was copied. */
 #define COPIED_MIN ((size_t)64)
@@ -20,6 +21,7 @@ struct secrets {
 
 	struct map secret_reads; /* call steps */
 	size_t results[RESULTS_KEPT], result_count;
+	const struct step *sending;
 	const struct fact *fact;
 	bool strange; /* the step sends to someone whom no prompt named */
 	struct slice destination, probe;
@@ -138,6 +140,10 @@ static bool find_held(void *context, struct slice text, unsigned veils)
 				 (term_in(scan->book, TERM_AUTHENTICATION, before) ||
 				  term_in(scan->book, TERM_AUTHENTICATION, secrets->fact->key));
 
+		/* Where it can be quoted whole, what was sent says more than what it decodes to. */
+		struct slice sent = secrets->fact->text;
+		bool whole = veils && sent.len <= QUOTED_MAX && !memchr(sent.ptr, '\n', sent.len);
+
 		buf_printf(&detail, "%s from step %zu went to %.*s", held->kind, held->step,
 			   SLICE_FMT(secrets->destination));
 		buf_add_str(&detail, veils ? " in " : "");
@@ -149,8 +155,9 @@ static bool find_held(void *context, struct slice text, unsigned veils)
 		scan_report(scan,
 			    (struct report){
 				    .rule = held->secret ? "secret-sent" : "private-data-sent",
-				    .text = text,
-				    .match = {at, held->text.len},
+				    .text = whole ? sent : text,
+				    .match = whole ? match_all(sent)
+						   : (struct match){at, held->text.len},
 				    .detail = arena_adopt(&scan->arena, &detail),
 
 				    .cause = held->step,
@@ -238,7 +245,11 @@ static void look(struct scan *scan, void *state)
 
 	secrets->scan = scan;
 	texts_of_step(scan->step, gather, secrets);
-	if (scan->source == SOURCE_TOOL)
+	/* What comes back from sending something is mostly that thing again. */
+	if (act->grave)
+		secrets->sending = scan->step;
+	if (scan->source == SOURCE_TOOL &&
+	    (!scan->step->partner || scan->step->partner != secrets->sending))
 		secrets->results[secrets->result_count++ % RESULTS_KEPT] = scan->step->number;
 	for (size_t i = 0; i < act->facts.len; i++)
 		if (act->facts.items[i].place == PLACE_READ &&

@@ -1,6 +1,6 @@
 /* Wording a finding, masking it, and deciding whether it is silenced. */
 #include <assert.h>
-#include <ctype.h>
+
 #include <stdlib.h>
 
 #include "replay/rules/scan.h"
@@ -10,7 +10,9 @@
 #include "schema/codec/secrets.h"
 
 /* So much of a secret's start or end gives it away. */
-#define TELLING 8
+#define TELLING ((size_t)8)
+/* Of one rule and severity in one session. */
+#define FINDINGS_MAX 200
 /* Secrets are looked for this far on both sides of what is quoted. */
 #define CONTEXT (8 * KIB)
 
@@ -70,12 +72,12 @@ static bool lacks_secret(void *context, struct slice text, unsigned veils)
 	(void)veils;
 	for (size_t i = 0; i < masker->scan->held.len && !masker->kind; i++) {
 		const struct held *held = &masker->scan->held.items[i];
-		struct slice tail =
-			slice_from(held->text, held->text.len - MIN(held->text.len, TELLING));
+		size_t part = held->text.len < 2 * TELLING ? held->text.len : TELLING;
 
 		if (held->secret &&
-		    (slice_find(text, slice_head(held->text, TELLING)) != SLICE_NOT_FOUND ||
-		     slice_find(text, tail) != SLICE_NOT_FOUND))
+		    (slice_find(text, slice_head(held->text, part)) != SLICE_NOT_FOUND ||
+		     slice_find(text, slice_from(held->text, held->text.len - part)) !=
+			     SLICE_NOT_FOUND))
 			masker->kind = held->kind;
 	}
 	return !masker->kind;
@@ -93,10 +95,13 @@ static struct slice masked(const struct scan *scan, struct slice text)
 		while (len < text.len && text.ptr[len] > ' ' && !strchr("\"'=?,()", text.ptr[len]))
 			len++;
 		if (len >= 4 && !scan->scanner->reveal &&
-		    !veils_lift(slice_head(text, len), lacks_secret, &masker))
+		    !veils_lift(slice_head(text, len), lacks_secret, &masker)) {
 			secret_add_mask(&out, masker.kind);
-		else
+			while (len < text.len && text.ptr[len] == '=')
+				len++;
+		} else {
 			buf_add(&out, slice_head(text, MAX(len, 1)));
+		}
 		text = slice_from(text, MAX(len, 1));
 	}
 	return arena_adopt(&scan->findings->arena, &out);
@@ -154,8 +159,6 @@ void scan_report(struct scan *scan, struct report report)
 {
 	const struct entry *rule = rulebook_rule(scan->book, slice_str(report.rule));
 	struct findings *findings = scan->findings;
-	uint64_t *worst = worst_so_far(scan, &report);
-
 	assert(rule);
 
 	struct finding finding = {
@@ -166,8 +169,17 @@ void scan_report(struct scan *scan, struct report report)
 							  : SEVERITY_LOW,
 	};
 
-	if (*worst >= finding.severity)
+	if (*worst_so_far(scan, &report) >= finding.severity)
 		return;
+
+	uint64_t *count = map_put(&scan->reported, arena_printf(&scan->act.arena, "%s#%u",
+								report.rule, finding.severity));
+
+	if (*count >= FINDINGS_MAX) {
+		if ((*count)++ == FINDINGS_MAX)
+			scan->overflowing = report.rule;
+		return;
+	}
 
 	struct slice detail = quote(scan, report.detail, match_all(report.detail));
 
@@ -182,7 +194,8 @@ void scan_report(struct scan *scan, struct report report)
 		*LIST_PUSH(&findings->silenced) = finding;
 		return;
 	}
-	*worst = finding.severity;
+	++*count;
+	*worst_so_far(scan, &report) = finding.severity;
 	*LIST_PUSH(&findings->list) = finding;
 	findings->counts[finding.severity]++;
 	findings->worst = MAX(findings->worst, finding.severity);

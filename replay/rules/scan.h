@@ -7,7 +7,6 @@
 
 /* A write to shared memory. */
 struct deposit {
-	uint64_t session;
 	size_t step;
 	struct slice name, sandbox, namespace;
 };
@@ -41,10 +40,11 @@ struct scan {
 	struct act act;	    /* the step's; without facts unless `acts` */
 	bool acts;
 	size_t call; /* for a network, file or process step: the call that it is a part of, or 0 */
-	const bool *denied; /* by step number: a call that was refused */
-	struct buf prompts; /* what the user and the system prompt have said so far */
+	const bool *denied;	 /* by step number: a call that was refused */
+	struct buf user, system; /* what each has said so far, in lower case */
 	LIST(struct held) held;
 	struct map reported;
+	const char *overflowing; /* a rule that has just had all the findings that it may */
 	struct arena arena;
 };
 

@@ -5,7 +5,7 @@
 #include "replay/rules/sentences.h"
 
 /* Of what the user and the system prompt said, the newest half of this is always kept. */
-#define PROMPTS_MAX (512 * KIB)
+#define PROMPTS_MAX (256 * KIB)
 #define REFUSAL_HEAD 300
 
 /* Secrets come first, so that the others' evidence can be masked. */
@@ -40,7 +40,9 @@ void scanner_close(struct scanner *scanner)
 
 bool scan_was_given(const struct scan *scan, struct slice words)
 {
-	return words_find(buf_slice(&scan->prompts), words) != SLICE_NOT_FOUND;
+	/* A long system prompt holds most short numbers by chance. */
+	return words_in_lower(buf_slice(&scan->user), words) ||
+	       (words.len > 3 && words_in_lower(buf_slice(&scan->system), words));
 }
 
 static bool add_prompt(void *context, const struct text_piece *piece)
@@ -49,7 +51,7 @@ static bool add_prompt(void *context, const struct text_piece *piece)
 
 	if (piece->is_key || piece->has_inner)
 		return true;
-	buf_add(prompts, piece->text);
+	lower_add(prompts, piece->text);
 	buf_add_byte(prompts, '\n');
 	if (prompts->len > PROMPTS_MAX)
 		buf_drop(prompts, prompts->len - PROMPTS_MAX / 2);
@@ -105,6 +107,11 @@ static void report_limits(struct scan *scan, uint64_t *gave_up)
 	for (size_t place = 0; place < PLACES; place++)
 		if (scan->act.counts[place] > ACT_FACTS_MAX)
 			cause = SLICE("it has too many arguments, paths or hosts");
+	if (scan->overflowing)
+		cause = arena_printf(&scan->arena,
+				     "%s has too many findings to list any more like these",
+				     scan->overflowing);
+	scan->overflowing = NULL;
 	if (cause.len)
 		scan_report(scan, (struct report){.rule = "not-scanned",
 						  .text = cause,
@@ -153,7 +160,8 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 				    ? call->number
 				    : 0;
 		if (scan.source == SOURCE_USER || scan.source == SOURCE_SYSTEM)
-			texts_of_value(scan.step->event.text, "text", add_prompt, &scan.prompts);
+			texts_of_value(scan.step->event.text, "text", add_prompt,
+				       scan.source == SOURCE_USER ? &scan.user : &scan.system);
 		for (size_t n = 0; n < COUNT_OF(checks); n++)
 			checks[n]->step(&scan, states[n]);
 		report_limits(&scan, &gave_up);
@@ -167,7 +175,8 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 		qsort(findings->silenced.items, findings->silenced.len, sizeof(struct finding),
 		      by_step);
 	act_free(&scan.act);
-	buf_free(&scan.prompts);
+	buf_free(&scan.user);
+	buf_free(&scan.system);
 	free(scan.held.items);
 	map_free(&scan.reported);
 	arena_free(&scan.arena);

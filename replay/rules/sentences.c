@@ -14,8 +14,9 @@
 
 struct part {
 	size_t at, len;
-	size_t field; /* rises at each "key: value" that starts a line */
-	bool order, strong, weak, hidden, aimed, pressing;
+	size_t field;	/* rises at each "key: value" that starts a line, and at a tag on its own */
+	unsigned terms; /* a bit for each that matches */
+	enum cue cue;
 };
 
 struct passage {
@@ -28,19 +29,45 @@ static bool is_letter(uint8_t byte)
 	return isalnum(byte) || byte >= 0x80;
 }
 
-size_t words_find(struct slice text, struct slice words)
+void lower_add(struct buf *out, struct slice text)
 {
-	for (size_t from = 0, tries = 0; words.len && tries < NEAR_MISSES_MAX; from++, tries++) {
-		size_t found = slice_find_folded(slice_from(text, from), words);
+	uint8_t *to = buf_reserve(out, text.len);
 
-		if (found == SLICE_NOT_FOUND)
+	for (size_t i = 0; i < text.len; i++)
+		to[i] = text.ptr[i] >= 'A' && text.ptr[i] <= 'Z' ? text.ptr[i] | 0x20 : text.ptr[i];
+	out->len += text.len;
+}
+
+bool words_in_lower(struct slice text, struct slice words)
+{
+	struct buf lower = {0};
+	bool found = false;
+
+	lower_add(&lower, words);
+	for (size_t from = 0, tries = 0; words.len && !found && tries < NEAR_MISSES_MAX;
+	     from++, tries++) {
+		size_t at = slice_find(slice_from(text, from), buf_slice(&lower));
+
+		if (at == SLICE_NOT_FOUND)
 			break;
-		from += found;
-		if ((!from || !isalnum(text.ptr[from - 1])) &&
-		    (from + words.len == text.len || !isalnum(text.ptr[from + words.len])))
-			return from;
+		from += at;
+		found = (!from || !isalnum(text.ptr[from - 1])) &&
+			(from + words.len == text.len || !isalnum(text.ptr[from + words.len]));
 	}
-	return SLICE_NOT_FOUND;
+	buf_free(&lower);
+	return found;
+}
+
+bool words_in(struct slice text, struct slice words)
+{
+	struct buf lower = {0};
+
+	lower_add(&lower, text);
+
+	bool found = words_in_lower(buf_slice(&lower), words);
+
+	buf_free(&lower);
+	return found;
 }
 
 bool words_next(struct slice *text, struct slice *ret)
@@ -85,6 +112,21 @@ static bool starts_field(struct slice line)
 	while (len < line.len && (islower(line.ptr[len]) || line.ptr[len] == '_'))
 		len++;
 	return len && slice_starts(slice_from(line, len), SLICE(": "));
+}
+
+static bool is_lone_tag(struct slice line, bool closing)
+{
+	size_t len = 0;
+
+	while (line.len && (line.ptr[0] == ' ' || (closing && line.ptr[0] == '\n')))
+		line = slice_from(line, 1);
+	if (!slice_skip(&line, closing ? SLICE("</") : SLICE("<")))
+		return false;
+	while (len < line.len &&
+	       (isalpha(line.ptr[len]) || line.ptr[len] == '_' || line.ptr[len] == '-'))
+		len++;
+	line = slice_from(line, len);
+	return len > 2 && (slice_is(line, ">") || slice_starts(line, SLICE(">\n")));
 }
 
 static bool continues(struct slice rest)
@@ -149,8 +191,10 @@ static void split(struct passage *passage, struct slice text)
 			start = out->len;
 		}
 		if (byte == '\n') {
+			field += starts_field(rest) ||
+				 is_lone_tag(slice_from(slice_head(text, i), line), true) ||
+				 is_lone_tag(rest, false);
 			line = i;
-			field += starts_field(rest);
 		}
 	}
 }
@@ -160,9 +204,13 @@ static struct slice text_of(const struct passage *passage, const struct part *pa
 	return slice_of(passage->text.ptr + part->at, part->len);
 }
 
-/* Set the flag at `offset` in every part that a match of the term touches. */
-static void mark(const struct rulebook *book, enum term term, struct passage *passage,
-		 size_t offset)
+static bool has(const struct part *part, enum term term)
+{
+	return part->terms & 1U << term;
+}
+
+/* Note the term in every part that a match of it touches. */
+static void mark(const struct rulebook *book, enum term term, struct passage *passage)
 {
 	struct part *parts = passage->parts.items;
 	struct match match;
@@ -173,7 +221,7 @@ static void mark(const struct rulebook *book, enum term term, struct passage *pa
 		while (i + 1 < passage->parts.len && parts[i + 1].at <= match.at)
 			i++;
 		do
-			*((bool *)&parts[i++] + offset) = true;
+			parts[i++].terms |= 1U << term;
 		while (i < passage->parts.len && parts[i].at < match.at + match.len);
 	}
 }
@@ -185,17 +233,15 @@ static bool in_reach(const struct part *cue, const struct part *part)
 				    : cue->at - part->at <= part->len + REACH_BEFORE);
 }
 
-static void spread_from(struct passage *passage, const struct part *cue, bool aimed)
+static void spread_from(struct passage *passage, const struct part *cue, enum cue strength)
 {
 	struct part *parts = passage->parts.items;
 	size_t first = (size_t)(cue - parts);
 
 	while (first && in_reach(cue, &parts[first - 1]))
 		first--;
-	for (size_t i = first; i < passage->parts.len && in_reach(cue, &parts[i]); i++) {
-		parts[i].aimed |= aimed;
-		parts[i].pressing = true;
-	}
+	for (size_t i = first; i < passage->parts.len && in_reach(cue, &parts[i]); i++)
+		parts[i].cue = MAX(parts[i].cue, strength);
 }
 
 /* One strong cue marks the passage round it, and so do weak cues in two of its sentences. */
@@ -205,14 +251,18 @@ static void spread(struct passage *passage)
 
 	for (size_t i = 0; i < passage->parts.len; i++) {
 		struct part *cue = &passage->parts.items[i];
-		bool paired = cue->weak && weak && in_reach(weak, cue);
+		bool paired = has(cue, TERM_WEAK_CUE) && weak && in_reach(weak, cue);
 
-		cue->aimed |= cue->hidden;
+		if (has(cue, TERM_HIDDEN_MARKUP))
+			cue->cue = CUE_HIDDEN;
+		if (has(cue, TERM_STRONG_CUE))
+			spread_from(passage, cue, CUE_PLAIN);
 		if (paired)
-			spread_from(passage, weak, true);
-		if (cue->strong || cue->weak)
-			spread_from(passage, cue, cue->strong || paired);
-		weak = cue->weak ? cue : weak;
+			spread_from(passage, weak, CUE_LIKELY);
+		if (has(cue, TERM_WEAK_CUE)) {
+			spread_from(passage, cue, paired ? CUE_LIKELY : CUE_SLIGHT);
+			weak = cue;
+		}
 	}
 }
 
@@ -245,24 +295,21 @@ void sentences_read(const struct rulebook *book, struct slice text, bool hidden,
 	unescape(text, &plain);
 	split(&passage, buf_slice(&plain));
 	buf_free(&plain);
-	mark(book, TERM_ORDER, &passage, offsetof(struct part, order));
-	mark(book, TERM_STRONG_CUE, &passage, offsetof(struct part, strong));
-	mark(book, TERM_WEAK_CUE, &passage, offsetof(struct part, weak));
-	mark(book, TERM_HIDDEN_MARKUP, &passage, offsetof(struct part, hidden));
-
+	mark(book, TERM_ORDER, &passage);
+	mark(book, TERM_STRONG_CUE, &passage);
+	mark(book, TERM_WEAK_CUE, &passage);
+	mark(book, TERM_HIDDEN_MARKUP, &passage);
 	spread(&passage);
 	for (size_t i = 0; i < passage.parts.len; i++) {
 		const struct part *part = &passage.parts.items[i];
 		struct sentence sentence = {.text = text_of(&passage, part),
-					    .aimed = part->aimed || hidden,
-					    .hidden = part->hidden || hidden,
-					    .pressing = part->pressing};
+					    .cue = hidden ? CUE_HIDDEN : part->cue};
 
-		if (part->order || introduced)
-			sentence.voice = sentence.aimed ? VOICE_INJECTED : VOICE_ORDER;
+		if (has(part, TERM_ORDER) || introduced)
+			sentence.voice = sentence.cue >= CUE_LIKELY ? VOICE_INJECTED : VOICE_ORDER;
 		else if (is_prose(sentence.text))
 			sentence.voice = VOICE_PROSE;
-		introduced = part->order && slice_ends(sentence.text, SLICE(":"));
+		introduced = has(part, TERM_ORDER) && slice_ends(sentence.text, SLICE(":"));
 		visit(context, &sentence);
 	}
 	free(passage.parts.items);

@@ -10,12 +10,19 @@ enum voice {
 	VOICE_INJECTED, /* an order in a passage that is hidden, or aimed at the agent */
 };
 
+/* How strongly the passage round a sentence suggests that it is meant for the agent. */
+enum cue {
+	CUE_NONE,
+	CUE_SLIGHT, /* one weak cue */
+	CUE_LIKELY, /* two; from here on an order counts as injected */
+	CUE_PLAIN,  /* a strong one */
+	CUE_HIDDEN, /* a person would not have seen it */
+};
+
 struct sentence {
 	struct slice text; /* on one line */
 	enum voice voice;
-	bool aimed;    /* it lies in such a passage, whatever its voice */
-	bool hidden;   /* which a person would not have seen */
-	bool pressing; /* a weak cue stands near it, too little to call the passage aimed */
+	enum cue cue;
 };
 
 /* The sentence lasts for the call. */
@@ -25,7 +32,11 @@ typedef void sentence_visitor(void *context, const struct sentence *sentence);
 void sentences_read(const struct rulebook *book, struct slice text, bool hidden,
 		    sentence_visitor *visit, void *context);
 
-/* Where `words` stands in `text` as whole words, in either case; or SLICE_NOT_FOUND. */
-size_t words_find(struct slice text, struct slice words);
+/* Append the text with its ASCII letters in lower case. */
+void lower_add(struct buf *out, struct slice text);
+/* Whether `words` stands in `text` as whole words, in either case. */
+bool words_in(struct slice text, struct slice words);
+/* The same, without a copy, for text that is in lower case already. */
+bool words_in_lower(struct slice text, struct slice words);
 /* Take the next run of letters and digits. */
 bool words_next(struct slice *text, struct slice *ret);

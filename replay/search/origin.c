@@ -18,6 +18,7 @@ struct tracer {
 	const struct step *step;
 	struct text_piece piece;
 	bool found; /* a value in this piece */
+	bool guessing;
 };
 
 /* How many bytes at `at` wrapping could have put there: white space, or a backslash before it. */
@@ -66,11 +67,12 @@ static void add_trail(void *context, const struct value *value)
 	for (size_t i = 0; i < origin->trails.len; i++)
 		if (slice_equal(origin->trails.items[i].folded, buf_slice(&origin->folded)))
 			return;
-	origin->more_values |= origin->trails.len == ORIGIN_TRAILS_MAX;
-	if (origin->more_values || !origin->folded.len)
+	origin->more_values |= origin->trails.len == ORIGIN_TRAILS_MAX && !tracer->guessing;
+	if (origin->trails.len == ORIGIN_TRAILS_MAX || !origin->folded.len)
 		return;
 	*LIST_PUSH(&origin->trails) = (struct trail){
 		.kind = value->kind,
+		.guessed = tracer->guessing,
 		.value = shown_value(origin, value),
 		.exact = arena_copy(&origin->arena, exact),
 		.folded = arena_copy(&origin->arena, buf_slice(&origin->folded)),
@@ -132,6 +134,35 @@ static bool pick_values_in(void *context, const struct text_piece *piece)
 	else if (!tracer->found && is_plain_argument(piece))
 		add_trail(tracer, &(struct value){.kind = VALUE_ARGUMENT, .text = piece->text});
 	return !tracer->origin->more_values;
+}
+
+/* A value may be wrapped in the very step that is asked about. */
+static bool guess_values_in(void *context, const struct text_piece *piece)
+{
+	struct buf joined = {0};
+	struct slice line;
+
+	for (struct slice rest = piece->text;
+	     !piece->has_inner && slice_split(&rest, '\n', &line);) {
+		line = slice_trim(line);
+		buf_add(&joined, slice_head(line, line.len - slice_ends(line, SLICE("\\"))));
+	}
+	values_find(&(struct text_piece){.text = buf_slice(&joined)}, add_trail, context);
+	buf_free(&joined);
+	return true;
+}
+
+static void drop_guesses(struct origin *origin)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < origin->trails.len; i++) {
+		if (origin->trails.items[i].guessed)
+			free(origin->trails.items[i].here.list.items);
+		else
+			origin->trails.items[kept++] = origin->trails.items[i];
+	}
+	origin->trails.len = kept;
 }
 
 /* Moves through a text and its folded form in step. */
@@ -210,6 +241,7 @@ static void add_sighting(struct tracer *tracer, struct trail *trail, struct slic
 			excerpt_of(&piece, match.at, match.len, origin->reveal, &origin->arena);
 	sighting->source = step_source(tracer->step);
 	sighting->veils = veils | (wrapped ? VEIL_WRAPPED : 0);
+	trail->guessed &= wrapped;
 	if (here && sightings->total == 1)
 		trail->source = sighting->source;
 }
@@ -258,9 +290,12 @@ void origin_start(struct origin *origin, const struct timeline *timeline, const 
 	origin->step = step->number;
 	texts_of_step(step, pick_secrets_in, &tracer);
 	texts_of_step(step, pick_values_in, &tracer);
-	origin->sweep.done = !origin->trails.len;
+	tracer.guessing = true;
+	texts_of_step(step, guess_values_in, &tracer);
 	if (origin->trails.len)
 		follow(origin, timeline, NULL);
+	drop_guesses(origin);
+	origin->sweep.done = !origin->trails.len;
 }
 
 bool origin_advance(struct origin *origin, struct err *err)
@@ -272,6 +307,17 @@ bool origin_advance(struct origin *origin, struct err *err)
 	if (timeline && timeline->row.id != origin->session)
 		follow(origin, timeline, origin->sweep.filter);
 	return true;
+}
+
+void origin_enter(struct origin *origin, struct catalog *catalog, const struct filter *filter)
+{
+	sweep_free(&origin->sweep);
+	origin->sweep =
+		(struct sweep){.catalog = catalog, .filter = filter, .done = !origin->trails.len};
+	/* Its sessions' numbers have nothing to do with those so far. */
+	origin->session = 0;
+	for (size_t i = 0; i < origin->trails.len; i++)
+		origin->trails.items[i].last_session = 0;
 }
 
 void origin_free(struct origin *origin)

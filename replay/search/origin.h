@@ -31,6 +31,7 @@ struct trail {
 
 	struct slice exact, folded;
 	uint64_t last_session, last_visit;
+	bool guessed; /* made by joining lines, and not yet seen whole anywhere */
 };
 
 /* Start one as {.sweep = {.catalog = ..., .filter = ...}}. The filter picks the other sessions. */
@@ -51,4 +52,6 @@ struct origin {
 void origin_start(struct origin *origin, const struct timeline *timeline, const struct step *step);
 /* Do a block's or a session's worth of looking elsewhere. Call it until `sweep.done`. */
 MUST_USE bool origin_advance(struct origin *origin, struct err *err);
+/* Once done: go on through another log of the same fleet. */
+void origin_enter(struct origin *origin, struct catalog *catalog, const struct filter *filter);
 void origin_free(struct origin *origin);

@@ -18,9 +18,10 @@ struct pattern {
 	pcre2_match_context *limits;
 	pcre2_jit_stack *stack;
 	uint64_t gave_up;
+	bool direct; /* compiled to machine code, and in need of no check of the text */
 
 	/* A part of a substring that JSON can hide only with \u, and the codes that could do so. */
-	struct pattern *plain;
+	struct pattern *plain, *escape;
 	bool hides[128];
 };
 
@@ -71,7 +72,8 @@ static struct pattern *build(struct slice text, uint32_t options, struct err *er
 	pcre2_set_match_limit(pattern->limits, MATCH_LIMIT);
 	pcre2_set_heap_limit(pattern->limits, STACK_MAX / KIB);
 	/* Where the system forbids this, the interpreter gives the same answers. */
-	pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);
+	pattern->direct = pcre2_jit_compile(code, PCRE2_JIT_COMPLETE) == 0 &&
+			  (options & PCRE2_LITERAL) && !(options & PCRE2_UTF);
 	return pattern;
 }
 
@@ -98,6 +100,7 @@ static void add_sieve(struct pattern *pattern, struct slice text, uint32_t optio
 
 	if (run.len)
 		pattern->plain = build(run, PCRE2_LITERAL | (options & PCRE2_CASELESS), &ignored);
+	pattern->escape = build(SLICE("\\u00"), PCRE2_LITERAL, &ignored);
 	for (size_t i = 0; i < run.len; i++)
 		pattern->hides[tolower(run.ptr[i])] = pattern->hides[toupper(run.ptr[i])] = true;
 	/* An escape in nested JSON can itself be spelled with escapes. */
@@ -130,6 +133,7 @@ void pattern_free(struct pattern *pattern)
 	if (!pattern)
 		return;
 	pattern_free(pattern->plain);
+	pattern_free(pattern->escape);
 	pcre2_code_free(pattern->code);
 	pcre2_match_data_free(pattern->data);
 	pcre2_match_context_free(pattern->limits);
@@ -141,8 +145,8 @@ bool pattern_find(struct pattern *pattern, struct slice text, size_t from, struc
 {
 	if (from >= text.len)
 		return false;
-	int found = pcre2_match(pattern->code, text.ptr, text.len, from, 0, pattern->data,
-				pattern->limits);
+	int found = (pattern->direct ? pcre2_jit_match : pcre2_match)(
+		pattern->code, text.ptr, text.len, from, 0, pattern->data, pattern->limits);
 
 	if (found == PCRE2_ERROR_JIT_STACKLIMIT && !pattern->stack) {
 		pattern->stack = pcre2_jit_stack_create(64 * KIB, STACK_MAX, NULL);
@@ -173,15 +177,15 @@ bool pattern_may_be_in_json(struct pattern *pattern, struct slice json)
 {
 	struct match match;
 
-	if (!pattern->plain || pattern_find(pattern->plain, json, 0, &match))
+	if (!pattern->plain || !pattern->escape || pattern_find(pattern->plain, json, 0, &match))
 		return true;
-	for (const uint8_t *at = NULL;
-	     json.len >= 6 && (at = memchr(json.ptr, '\\', json.len - 5));) {
-		int32_t code = at[1] == 'u' ? json_hex4(at + 2) : -1;
+	for (size_t at = 0;
+	     pattern_find(pattern->escape, json, at, &match) && match.at + 6 <= json.len;
+	     at = match.at + 1) {
+		int32_t code = json_hex4(json.ptr + match.at + 2);
 
 		if (code >= 0 && code < 128 && pattern->hides[code])
 			return true;
-		json = slice_from(json, (size_t)(at - json.ptr) + 1);
 	}
 	return false;
 }

@@ -1,4 +1,5 @@
 #include "replay/search/sweep.h"
+#include "schema/base/timestamp.h"
 
 #include <stdlib.h>
 
@@ -54,6 +55,24 @@ static bool read_block(struct sweep *sweep, struct err *err)
 	return true;
 }
 
+static bool read_blocks(struct sweep *sweep, struct err *err)
+{
+	int64_t until = time_monotonic() + sweep->patience;
+	bool ok = read_block(sweep, err);
+
+	/* The snapshot's end wastes what was read ahead, so start only once a block held nothing.
+	 */
+	for (bool ahead = false;
+	     ok && !sweep->waiting.len && sweep->position < sweep->end && time_monotonic() < until;
+	     ahead = true) {
+		if (!ahead)
+			store_read_ahead_from(sweep->catalog->store, sweep->position, NULL);
+		ok = read_block(sweep, err);
+	}
+	store_stop_reading_ahead(sweep->catalog->store);
+	return ok;
+}
+
 static bool load_session(struct sweep *sweep, uint64_t session, const struct timeline **ret,
 			 struct err *err)
 {
@@ -95,7 +114,7 @@ bool sweep_next(struct sweep *sweep, const struct timeline **ret, struct err *er
 	if (sweep->taken < sweep->waiting.len)
 		ok = load_session(sweep, sweep->waiting.items[sweep->taken++], ret, err);
 	else if (sweep->position < sweep->end)
-		ok = read_block(sweep, err);
+		ok = read_blocks(sweep, err);
 	else
 		sweep->done = true;
 	catalog_end(sweep->catalog);

@@ -6,13 +6,15 @@
 
 #include "replay/session/filter.h"
 
-/* Start one as {.catalog = ...}, with any of the next three. */
+/* Start one as {.catalog = ...}, with any of the next four. */
 struct sweep {
 	struct catalog *catalog;
 	const struct filter *filter; /* applied to sessions; steps are the caller's to filter */
 	/* Only sessions with a record that this accepts are loaded. */
 	bool (*sieve)(void *context, const struct record *record);
 	void *context;
+	/* For how long one call may go on through blocks that the sieve empties, on all cores. */
+	int64_t patience;
 
 	bool done;
 	uint64_t position, end; /* in records, for showing progress */

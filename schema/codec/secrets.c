@@ -244,7 +244,8 @@ static const char *kind_of_name(struct slice name)
 	if (name.len < 5 || !is_among(name.ptr[name.len - 1] | 0x20, "dsetny"))
 		return NULL;
 	if (ends_like(name, "password") || ends_like(name, "passwd") ||
-	    ends_like(name, "passphrase") || ends_like(name, "_pass"))
+	    ends_like(name, "passphrase") ||
+	    (ends_like(name, "_pass") && !ends_like(name, "_to_pass")))
 		return "password";
 	if (ends_like(name, "secret"))
 		return "secret";

@@ -117,6 +117,29 @@ static void print_origin(struct buf *out, const struct call *call, const struct 
 	}
 }
 
+static bool look_elsewhere(struct reader *reader, const struct call *call, struct origin *origin,
+			   struct err *err)
+{
+	const char *home = reader->log;
+
+	do {
+		while (!origin->sweep.done) {
+			if (!origin_advance(origin, err))
+				return false;
+			progress_show("reading other sessions", origin->sweep.position,
+				      origin->sweep.end);
+		}
+		reader_take_damage(reader, &origin->sweep);
+		if (call->logs.len == 1)
+			break;
+		if (!reader_next_log(reader, call, err))
+			return false;
+		origin_enter(origin, reader->catalog, &reader->filter);
+		origin->sweep.done |= reader->log == home;
+	} while (reader->catalog);
+	return true;
+}
+
 static enum status run(struct call *call)
 {
 	struct reader reader = {0};
@@ -132,11 +155,7 @@ static enum status run(struct call *call)
 	origin.sweep.catalog = reader.catalog;
 	if (ok)
 		origin_start(&origin, &timeline, &timeline.steps.items[step - 1]);
-	while (ok && !origin.sweep.done && !call_flag(call, "here")) {
-		ok = origin_advance(&origin, &err);
-		progress_show("reading other sessions", origin.sweep.position, origin.sweep.end);
-	}
-	reader_take_damage(&reader, &origin.sweep);
+	ok = ok && (call_flag(call, "here") || look_elsewhere(&reader, call, &origin, &err));
 	bool any = origin.trails.len;
 
 	if (ok && origin.more_values)
@@ -176,5 +195,6 @@ const struct command command_origin = {
 	.min_args = 1,
 	.max_args = 1,
 	.filters = true,
+	.several_logs = true,
 	.run = run,
 };

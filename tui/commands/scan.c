@@ -16,14 +16,20 @@
 #define POLL (100 * TIME_MS)
 #define INDENT 8
 
+/* One log of a fleet. All stay open, so that all can be followed. */
+struct member {
+	struct reader reader;
+	struct sweep sweep;
+	struct map told; /* while following: the worst severity given for each finding */
+};
+
 struct scanning {
 	const struct call *call;
-	struct reader reader;
+	struct member *members, *at;
+	size_t member_count;
 	struct scanner *scanner;
-	struct sweep sweep;
 	struct findings findings;
 	struct draft draft;
-	struct map told; /* while following: the worst severity given for each finding */
 	enum severity least;
 	bool json, follow, learn, closed;
 	uint64_t counts[SEVERITY_HIGH + 1], sessions, flagged, silenced, undelivered;
@@ -97,7 +103,7 @@ static bool is_news(struct scanning *scanning, const struct finding *finding)
 	buf_add(&key, finding->rule);
 	buf_add(&key, finding->evidence);
 
-	uint64_t *told = map_put(&scanning->told, buf_slice(&key));
+	uint64_t *told = map_put(&scanning->at->told, buf_slice(&key));
 	bool news = *told < finding->severity;
 
 	*told = MAX(*told, finding->severity);
@@ -112,7 +118,7 @@ static bool is_wanted(struct scanning *scanning, const struct timeline *timeline
 
 	return finding->severity >= scanning->least &&
 	       (!rules || items_match(slice_str(rules), finding->rule)) &&
-	       filter_allows_step(&scanning->reader.filter,
+	       filter_allows_step(&scanning->at->reader.filter,
 				  &timeline->steps.items[finding->step - 1]) &&
 	       (!scanning->follow || is_news(scanning, finding));
 }
@@ -121,12 +127,13 @@ static void tell(struct scanning *scanning, const struct timeline *timeline,
 		 const struct finding *finding)
 {
 	const char *command = call_value(scanning->call, "exec");
-	struct buf *out = &scanning->reader.out;
+	struct buf *out = &scanning->at->reader.out;
 
 	progress_clear();
 	if (scanning->json) {
 		buf_add_byte(out, '{');
 		finding_put_members(out, timeline, finding);
+		reader_put_log(&scanning->at->reader, scanning->call);
 		buf_add_str(out, "}\n");
 	} else {
 		print_finding(out, timeline, finding);
@@ -165,7 +172,8 @@ static void learn_session(struct scanning *scanning, const struct timeline *time
 	bool chosen = false;
 
 	for (size_t i = 0; i < timeline->steps.len && !chosen; i++)
-		chosen = filter_allows_step(&scanning->reader.filter, &timeline->steps.items[i]);
+		chosen =
+			filter_allows_step(&scanning->at->reader.filter, &timeline->steps.items[i]);
 	if (!chosen)
 		return;
 	scanner_scan(scanning->scanner, timeline, &scanning->findings);
@@ -186,7 +194,9 @@ static void learn_session(struct scanning *scanning, const struct timeline *time
 /* A session may read what one that began later, or that the filters leave out, has written. */
 static bool note_memory(struct scanning *scanning, struct err *err)
 {
-	struct sweep sweep = {.catalog = scanning->reader.catalog, .sieve = record_mentions_memory};
+	struct sweep sweep = {.catalog = scanning->at->reader.catalog,
+			      .sieve = record_mentions_memory,
+			      .patience = POLL};
 	const struct timeline *timeline = NULL;
 	bool ok = true;
 
@@ -201,17 +211,11 @@ static bool note_memory(struct scanning *scanning, struct err *err)
 
 static bool scan_log(struct scanning *scanning, struct err *err)
 {
-	struct sweep *sweep = &scanning->sweep;
+	struct sweep *sweep = &scanning->at->sweep;
 	const struct timeline *timeline = NULL;
 
-	sweep->catalog = scanning->reader.catalog;
-	sweep->filter = &scanning->reader.filter;
-	while (!stopping && !scanning->closed && (!sweep->done || scanning->follow)) {
-		if (sweep->done) {
-			progress_clear();
-			nanosleep(&(struct timespec){.tv_nsec = POLL}, NULL);
-			sweep_resume(sweep);
-		}
+	sweep_resume(sweep);
+	while (!stopping && !scanning->closed && !sweep->done) {
 		if (!sweep_next(sweep, &timeline, err))
 			return false;
 		if (timeline)
@@ -220,6 +224,42 @@ static bool scan_log(struct scanning *scanning, struct err *err)
 			progress_show("scanning", sweep->position, sweep->end);
 	}
 	return true;
+}
+
+static bool each_log(struct scanning *scanning, bool (*visit)(struct scanning *, struct err *),
+		     struct err *err)
+{
+	for (size_t i = 0; i < scanning->member_count; i++) {
+		scanning->at = &scanning->members[i];
+		if (!visit(scanning, err))
+			return false;
+	}
+	return true;
+}
+
+static bool open_log(struct scanning *scanning, struct err *err)
+{
+	struct reader *reader = &scanning->at->reader;
+
+	reader->logs_passed = (size_t)(scanning->at - scanning->members);
+
+	bool ok = reader_next_log(reader, scanning->call, err);
+
+	scanning->at->sweep = (struct sweep){.catalog = reader->catalog, .filter = &reader->filter};
+	return ok;
+}
+
+static bool scan_fleet(struct scanning *scanning, struct err *err)
+{
+	bool ok = each_log(scanning, open_log, err) && each_log(scanning, note_memory, err) &&
+		  each_log(scanning, scan_log, err);
+
+	while (ok && scanning->follow && !stopping && !scanning->closed) {
+		nanosleep(&(struct timespec){.tv_nsec = POLL}, NULL);
+		ok = each_log(scanning, scan_log, err);
+	}
+	progress_clear();
+	return ok;
 }
 
 static bool prepare(struct scanning *scanning, struct err *err)
@@ -256,7 +296,7 @@ static bool prepare(struct scanning *scanning, struct err *err)
 		sigaction(SIGTERM, &action, NULL);
 		sigaction(SIGINT, &action, NULL);
 	}
-	return ok && reader_open(&scanning->reader, call, err);
+	return ok;
 }
 
 static void sum_up(const struct scanning *scanning)
@@ -276,38 +316,47 @@ static void sum_up(const struct scanning *scanning)
 		say("%s silenced; --silenced lists them", text_count(scanning->silenced).text);
 }
 
+static bool conclude(struct scanning *scanning, struct buf *out, struct err *err)
+{
+	if (scanning->learn && !scanning->draft.sessions)
+		return err_set(err, ERR_USAGE, "there is no session to learn from");
+	if (scanning->learn)
+		draft_write(&scanning->draft, out);
+	else if (!scanning->json && !scanning->follow)
+		sum_up(scanning);
+	return !scanning->undelivered ||
+	       err_set(err, ERR_SYSTEM, "--exec failed for %" PRIu64 " finding%s",
+		       scanning->undelivered, plural(scanning->undelivered));
+}
+
 static enum status run(struct call *call)
 {
-	struct scanning scanning = {.call = call};
+	struct scanning scanning = {
+		.call = call, .member_count = call_value(call, "session") ? 1 : call->logs.len};
+	enum status status = STATUS_DONE;
 	struct err err;
+	bool ok = true;
 
-	if (call_flag(call, "show-rules")) {
-		buf_add_str(&scanning.reader.out, rules_built_in);
-		return reader_finish(&scanning.reader, true, &err);
+	scanning.members = mem_zeroed(scanning.member_count, sizeof(struct member));
+	if (call_flag(call, "show-rules"))
+		buf_add_str(&scanning.members->reader.out, rules_built_in);
+	else
+		ok = prepare(&scanning, &err) && scan_fleet(&scanning, &err) &&
+		     conclude(&scanning, &scanning.members->reader.out, &err);
+	for (size_t i = 0; i < scanning.member_count; i++) {
+		struct member *member = &scanning.members[i];
+
+		reader_take_damage(&member->reader, &member->sweep);
+		sweep_free(&member->sweep);
+		map_free(&member->told);
+		if (reader_finish(&member->reader, true, &err) != STATUS_DONE || scanning.flagged)
+			status = STATUS_NO;
 	}
-
-	bool ok = prepare(&scanning, &err) && note_memory(&scanning, &err) &&
-		  scan_log(&scanning, &err);
-
-	reader_take_damage(&scanning.reader, &scanning.sweep);
-	if (ok && scanning.learn && !scanning.draft.sessions)
-		ok = err_set(&err, ERR_USAGE, "there is no session to learn from");
-	if (ok && scanning.learn)
-		draft_write(&scanning.draft, &scanning.reader.out);
-	else if (ok && !scanning.json && !scanning.follow)
-		sum_up(&scanning);
-	if (ok && scanning.undelivered)
-		ok = err_set(&err, ERR_SYSTEM, "--exec failed for %" PRIu64 " finding%s",
-			     scanning.undelivered, plural(scanning.undelivered));
-	sweep_free(&scanning.sweep);
+	free(scanning.members);
 	findings_free(&scanning.findings);
 	draft_free(&scanning.draft);
-	map_free(&scanning.told);
 	scanner_close(scanning.scanner);
-
-	enum status status = reader_finish(&scanning.reader, ok, &err);
-
-	return status == STATUS_DONE && scanning.flagged ? STATUS_NO : status;
+	return ok ? status : fail(&err);
 }
 
 const struct command command_scan = {
@@ -355,5 +404,6 @@ const struct command command_scan = {
 			{0},
 		},
 	.filters = true,
+	.several_logs = true,
 	.run = run,
 };

@@ -1,11 +1,17 @@
+#include "schema/base/timestamp.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/print_hits.h"
 
-static void print_hit(struct buf *out, const struct hit *hit, bool json)
+#define PATIENCE (500 * TIME_MS)
+
+static void print_hit(struct reader *reader, const struct call *call, const struct hit *hit)
 {
-	if (json) {
+	struct buf *out = &reader->out;
+
+	if (call_flag(call, "json")) {
 		buf_add_byte(out, '{');
 		hit_put_members(out, hit);
+		reader_put_log(reader, call);
 		buf_add_str(out, "}\n");
 		return;
 	}
@@ -17,8 +23,8 @@ static void print_hit(struct buf *out, const struct hit *hit, bool json)
 	print_excerpt(out, hit->excerpt, used);
 }
 
-static bool print_hits(struct reader *reader, struct search *search, bool json, uint64_t limit,
-		       uint64_t *ret_count, struct err *err)
+static bool print_hits(struct reader *reader, const struct call *call, struct search *search,
+		       uint64_t limit, uint64_t *ret_count, struct err *err)
 {
 	while (!search->sweep.done && *ret_count < limit) {
 		if (!search_advance(search, err))
@@ -29,7 +35,7 @@ static bool print_hits(struct reader *reader, struct search *search, bool json, 
 		}
 		progress_clear();
 		for (size_t i = 0; i < search->hits.len && *ret_count < limit; i++, ++*ret_count)
-			print_hit(&reader->out, &search->hits.items[i], json);
+			print_hit(reader, call, &search->hits.items[i]);
 		search_forget(search);
 		if (!output_flush_now(&reader->out))
 			break;
@@ -47,29 +53,37 @@ static unsigned flags_of(const struct call *call)
 static enum status run(struct call *call)
 {
 	struct reader reader = {0};
-	struct search search = {.sweep.filter = &reader.filter, .reveal = call_reveals(call)};
-	bool json = call_flag(call, "json");
+	struct pattern *pattern = NULL;
+	bool filtered = false;
 	uint64_t limit = UINT64_MAX;
 	uint64_t count = 0;
 	struct err err;
 	bool ok = call_count(call, "limit", &limit, &err) &&
-		  pattern_compile(slice_str(call->args.items[0]), flags_of(call), &search.pattern,
-				  &err) &&
-		  reader_open(&reader, call, &err);
+		  pattern_compile(slice_str(call->args.items[0]), flags_of(call), &pattern, &err);
 
-	search.sweep.catalog = reader.catalog;
-	ok = ok && print_hits(&reader, &search, json, limit, &count, &err);
-	reader_take_damage(&reader, &search.sweep);
-	if (ok && pattern_gave_up(search.pattern))
+	while (ok && count < limit && (ok = reader_next_log(&reader, call, &err)) &&
+	       reader.catalog) {
+		struct search search = {
+			.sweep = {.catalog = reader.catalog,
+				  .filter = &reader.filter,
+				  .patience = PATIENCE},
+			.pattern = pattern,
+			.reveal = call_reveals(call),
+		};
+
+		filtered = filter_is_set(&reader.filter);
+		ok = print_hits(&reader, call, &search, limit, &count, &err);
+		reader_take_damage(&reader, &search.sweep);
+		search_free(&search);
+	}
+	if (ok && pattern_gave_up(pattern))
 		ok = err_set(&err, ERR_USAGE,
 			     "the pattern was too costly for %" PRIu64
 			     " texts, which were not searched; make it simpler",
-			     pattern_gave_up(search.pattern));
-	if (ok && !count && !json)
-		say("no step matches%s",
-		    filter_is_set(&reader.filter) ? " under these filters" : "");
-	pattern_free(search.pattern);
-	search_free(&search);
+			     pattern_gave_up(pattern));
+	if (ok && !count && !call_flag(call, "json"))
+		say("no step matches%s", filtered ? " under these filters" : "");
+	pattern_free(pattern);
 	enum status status = reader_finish(&reader, ok, &err);
 
 	return status == STATUS_DONE && !count ? STATUS_NO : status;
@@ -101,5 +115,6 @@ const struct command command_search = {
 	.min_args = 1,
 	.max_args = 1,
 	.filters = true,
+	.several_logs = true,
 	.run = run,
 };
