@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/session/timeline.h"
+#include <stdatomic.h>
 
 enum severity {
 	SEVERITY_NONE,
@@ -35,6 +36,8 @@ struct scan_options {
 	const char *const *rules; /* more files, ending in NULL; may be NULL */
 	const char *policy;	  /* in place of the log's */
 	bool reveal;
+	/* Optional. Once another thread sets it, a scan ends early and its findings are not all. */
+	const atomic_bool *stop;
 };
 
 /* Holds the rules and the policy, and what the sessions scanned so far wrote to shared memory. */

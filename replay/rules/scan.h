@@ -15,6 +15,7 @@ struct scanner {
 	struct rulebook book;
 	struct policy policy;
 	bool reveal;
+	const atomic_bool *stop;
 	LIST(struct deposit) deposits;
 	struct map deposit_at; /* by key, and by content: an index from 1 */
 	struct arena arena;

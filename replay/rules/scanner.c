@@ -17,6 +17,7 @@ bool scanner_open(const struct scan_options *options, struct scanner **ret, stru
 	struct scanner *scanner = mem_zeroed(1, sizeof(*scanner));
 
 	scanner->reveal = options->reveal;
+	scanner->stop = options->stop;
 	*ret = scanner;
 	if (rulebook_load(&scanner->book, options, err) &&
 	    policy_load(&scanner->policy, options, err))
@@ -149,7 +150,7 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 	scan.denied = steps_denied(scan.book, timeline, &scan.arena);
 	for (size_t n = 0; n < COUNT_OF(checks); n++)
 		states[n] = arena_alloc(&scan.arena, checks[n]->size + 1);
-	for (size_t i = 0; i < timeline->steps.len; i++) {
+	for (size_t i = 0; i < timeline->steps.len && !(scanner->stop && *scanner->stop); i++) {
 		scan.step = &timeline->steps.items[i];
 		scan.source = step_source(scan.step);
 		scan.env = scan.step->sender->env.len ? scan.step->sender->env : claimed;

@@ -72,6 +72,11 @@ bool catalog_begin(struct catalog *catalog, struct err *err)
 	return true;
 }
 
+void catalog_glance_again(struct catalog *catalog)
+{
+	catalog->store->generation++;
+}
+
 void catalog_end(struct catalog *catalog)
 {
 	store_end(catalog->store);

@@ -26,6 +26,8 @@ struct catalog {
 /* `dir` may name a bundle, which is checked whole first: ERR_DAMAGED unless it is sound. */
 MUST_USE bool catalog_open(const char *dir, struct catalog **ret, struct err *err);
 void catalog_close(struct catalog *catalog);
+/* After adding to `anchors`: have the next snapshot work out `anchored` and `fault` afresh. */
+void catalog_glance_again(struct catalog *catalog);
 
 /*
  * Each call below takes a snapshot of its own. To make several see one state of the log, or to make

@@ -15,6 +15,7 @@ struct context {
 	struct slice why; /* our own words on how it is known, and on what it may lack */
 	LIST(struct context_item) items;
 	size_t fresh;
+	size_t unshown; /* the caller may set it: pages leave out this many of the first items */
 	struct buf request; /* the exact bytes, where they are recorded */
 
 	enum basis tools_basis; /* unknown: `tools` has only those called so far */

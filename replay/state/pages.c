@@ -86,8 +86,14 @@ void state_page_context(const struct state *state, bool only_fresh, struct page 
 {
 	const struct context *context = &state->context;
 
+	size_t first = only_fresh ? 0 : context->unshown;
+
 	add_context_size(context, page);
-	for (size_t i = 0; i < context->items.len && !page->full; i++) {
+	if (first)
+		page_printf(page, LINE_ASIDE,
+			    "(`tracewax replay --context` prints the first %s too)",
+			    text_count(first).text);
+	for (size_t i = first; i < context->items.len && !page->full; i++) {
 		const struct context_item *item = &context->items.items[i];
 		const char *mark = item->fresh ? " (new)" : "";
 

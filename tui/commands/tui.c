@@ -19,7 +19,7 @@ static enum status run(struct call *call)
 		    session ? "show " : "sessions", session ? session : "");
 		return STATUS_TROUBLE;
 	}
-	return browsing_run(call, (struct browse){.follow = call_flag(call, "follow")});
+	return browsing_run(call, (struct browse){.trust = call_value(call, "trust"), .checkpoint = call_value(call, "checkpoint"), .follow = call_flag(call, "follow")});
 }
 
 const struct command command_tui = {
@@ -35,11 +35,14 @@ const struct command command_tui = {
 	.examples = "tracewax tui\n"
 		    "tracewax tui run-7:12\n"
 		    "tracewax tui --from 2h --tool Bash\n"
-		    "tracewax tui --follow --log east --log west",
+		    "tracewax tui --follow --log east --log west\n"
+		    "tracewax tui case.bundle --trust log.trust",
 	.options =
 		(const struct option[]){
 			{.name = "follow", .help = "Show sessions and steps as they come"},
 			OPTION_REVEAL,
+			{.name = "trust", .value = "FILE", .help = "Verify against this identity, from `tracewax trust`"},
+			{.name = "checkpoint", .value = "FILE", .help = "And against this checkpoint"},
 			{.name = "keys", .help = "Print the table of keys, and exit"},
 			{0},
 		},

@@ -2,8 +2,6 @@
 
 #include "tui/screen/terminal.h"
 
-#define IN_JUMPS (IN_SESSIONS | IN_STEPS | IN_CHAIN)
-
 /* clang-format off */
 #define KEY(action, scopes, help, hint, ...) {ACTION_##action, scopes, {__VA_ARGS__}, help, hint, NULL, NULL},
 #define VIEW(name, scopes, key, help, hint) {ACTION_VIEW, scopes, {key}, help, hint, #name, open_##name##_view},
@@ -29,11 +27,12 @@ const struct binding bindings[] = {
 	KEY(NEXT_FINDING, IN_SESSIONS, "Next session with a finding", NULL, 'a')
 	KEY(PREVIOUS_FINDING, IN_SESSIONS | IN_STEPS, "The finding before", NULL, 'A')
 	KEY(PARTNER, IN_FINDINGS, "Go to the earlier step that led to it", "cause", 'p')
-#include "tui/screen/views.def"
 	KEY(SORT, IN_SESSIONS, "Sort by risk, time, size or name", "sort", 's')
 	KEY(CHECK, IN_CHAIN, "Verify again", "verify again", 'V')
-	KEY(NEXT_ERROR, IN_JUMPS, "Next error, denial or break", "error", 'e')
-	KEY(PREVIOUS_ERROR, IN_JUMPS, "The error before", NULL, 'E')
+	KEY(NEXT_ERROR, IN_TIMELINE | IN_PATH | IN_CHAIN, "Next error, denial or break", "error", 'e')
+	KEY(NEXT_ERROR, IN_SESSIONS | IN_REPLAY, "Next error or denial", NULL, 'e')
+	KEY(PREVIOUS_ERROR, IN_SESSIONS | IN_STEPS | IN_CHAIN, "The error before", NULL, 'E')
+#include "tui/screen/views.def"
 	KEY(PARTNER, IN_TIMELINE | IN_REPLAY, "From a call to its result, and back", NULL, 'p')
 	KEY(FOLD, IN_TIMELINE | IN_PATH, "Fold or unfold the sub-agent", "fold", 'z')
 	KEY(FOLD_ALL, IN_TIMELINE | IN_PATH, "Fold or unfold them all", NULL, 'Z')

@@ -153,9 +153,9 @@ static void draw_row(struct view *view, size_t row, struct pen *pen)
 	pen_printf(pen, STYLE_QUIET, "%*zu ", snprintf(NULL, 0, "%zu", steps->timeline.steps.len), step->number);
 	steps_draw_signs(steps, step, pen);
 	draw_branches(steps, row, pen);
-	draw_agent(steps, row, pen);
 	steps_draw_fold(steps, step, pen);
-	if (step->event.kind != EVENT_TOOL_CALL)
+	draw_agent(steps, row, pen);
+	if (step->event.kind != EVENT_TOOL_CALL && step->event.kind != EVENT_OTHER)
 		pen_printf(pen, tone_style(step_tone(step)), "%s ", step_label(step));
 	steps_draw_summary(steps, step, false, pen);
 }

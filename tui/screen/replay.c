@@ -6,6 +6,8 @@
 /* At normal speed a step stays at least long enough to be seen, and long waits are cut. */
 #define PAUSE_MIN (400 * TIME_MS)
 #define PAUSE_MAX (2 * TIME_SECOND)
+/* Each step lays the context out afresh, which for more would be felt. */
+#define MESSAGES_SHOWN 1000
 #define SPEED_NORMAL 8
 #define SPEED_MAX (64 * SPEED_NORMAL)
 
@@ -48,8 +50,11 @@ static const struct state *state_now(struct player *player)
 {
 	const struct step *step = steps_selected(&player->steps);
 
+	struct context *context = &player->state.context;
+
 	if (player->state.step != step)
 		state_at(&player->state, &player->steps.timeline, step->number);
+	context->unshown = context->items.len - MIN(context->items.len, MESSAGES_SHOWN);
 	return &player->state;
 }
 

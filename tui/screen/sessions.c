@@ -7,6 +7,9 @@
 /* While sessions are coming in, at most one part in this many goes to putting them in order. */
 #define ARRANGING_SHARE 10
 #define ARRANGING_REST (100 * TIME_MS)
+/* A session that the cursor rests on is loaded ahead, unless that would hold up the next key. */
+#define CURSOR_REST (80 * TIME_MS)
+#define AHEAD_RECORDS_MAX 2000
 
 static struct sessions *sessions_of(struct view *view)
 {
@@ -138,6 +141,26 @@ static bool ask_for_rows(struct view *view)
 	return waiting;
 }
 
+/* True while the cursor has yet to come to rest. */
+static bool load_ahead(struct sessions *sessions)
+{
+	struct view *view = &sessions->view;
+
+	if (!view->rows || !view->height)
+		return false;
+	const struct listed *listed = sessions_at(view, view->cursor);
+
+	if (view->cursor != sessions->rested_on) {
+		sessions->rested_on = view->cursor;
+		sessions->rested_at = time_monotonic() + CURSOR_REST;
+	}
+	if (time_monotonic() < sessions->rested_at || terminal_has_input())
+		return true;
+	if (listed_row(listed)->records <= AHEAD_RECORDS_MAX)
+		ui_load_ahead(view->ui, (struct place){listed->roll->log, listed_row(listed)->id, 0});
+	return false;
+}
+
 static bool is_reading(const struct sessions *sessions)
 {
 	for (size_t i = 0; i < sessions->view.ui->log_count; i++)
@@ -168,6 +191,7 @@ static int work(struct view *view)
 	struct sessions *sessions = sessions_of(view);
 	/* The first screen waits for no more than it can show. */
 	int64_t deadline = view->height ? time_monotonic() + WORK_SLICE : 0;
+	bool moving = load_ahead(sessions);
 	uint64_t surveyed = 0;
 	bool through = true;
 
@@ -186,7 +210,7 @@ static int work(struct view *view)
 	sessions->waiting = ask_for_rows(view);
 	if (reading)
 		return WAIT_NONE;
-	if (sessions->stale || sessions->waiting)
+	if (sessions->stale || sessions->waiting || moving)
 		return WAIT_SOON;
 	return view->following ? WAIT_FOLLOW : WAIT_IDLE;
 }

@@ -32,6 +32,8 @@ struct sessions {
 	bool waiting;	/* for the survey of a row in sight */
 	uint64_t surveyed; /* the sum of the surveys' versions */
 	int64_t next_arranging;
+	size_t rested_on; /* the row that the cursor is on, and from when it counts as resting there */
+	int64_t rested_at;
 };
 
 static inline const struct session_row *listed_row(const struct listed *listed)

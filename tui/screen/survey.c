@@ -5,6 +5,8 @@
 
 /* Between passes over a growing log. */
 #define REST (500 * TIME_MS)
+/* Every session's prompt and reply are kept, so these are short. */
+#define GIST_BYTES 320
 
 static struct slice gist(const struct step *step, struct arena *arena)
 {
@@ -15,6 +17,11 @@ static struct slice gist(const struct step *step, struct arena *arena)
 		struct step masked = step_masked(step, &scratch);
 
 		step_summary(&masked, &text);
+	}
+	if (text.len > GIST_BYTES) {
+		for (text.len = GIST_BYTES; (text.ptr[text.len] & 0xc0) == 0x80 && text.len;)
+			text.len--;
+		buf_add_str(&text, text_ellipsis());
 	}
 	arena_free(&scratch);
 	return arena_adopt(arena, &text);
@@ -94,8 +101,8 @@ static bool prepare(struct survey *survey, struct err *err)
 		return false;
 	survey->memory =
 		(struct sweep){.catalog = survey->sweep.catalog, .sieve = record_mentions_memory};
-	if (scanner_open(&(struct scan_options){.log = survey->path}, &survey->scanner,
-			 &survey->rules_fault))
+	if (scanner_open(&(struct scan_options){.log = survey->path, .stop = &survey->job.stopping},
+			 &survey->scanner, &survey->rules_fault))
 		survey->rules_fault.kind = ERR_NONE;
 	survey->memory.done = !survey->scanner;
 	return true;

@@ -67,6 +67,36 @@ uint64_t ui_log_generation(struct ui *ui, struct log *log)
 	return log->catalog->generation;
 }
 
+static bool is_loaded_ahead(const struct ui *ui, struct place at)
+{
+	return ui->ahead.at.log == at.log && ui->ahead.at.session == at.session &&
+	       ui->ahead.generation == at.log->catalog->generation;
+}
+
+void ui_load_ahead(struct ui *ui, struct place at)
+{
+	struct err ignored;
+
+	if (is_loaded_ahead(ui, at))
+		return;
+	if (!timeline_load(&ui->ahead.timeline, at.log->catalog, at.session, &ignored))
+		timeline_free(&ui->ahead.timeline);
+	ui->ahead.at = at;
+	ui->ahead.generation = at.log->catalog->generation;
+}
+
+static bool load(struct ui *ui, struct place at, struct timeline *timeline, struct err *err)
+{
+	ui_log_generation(ui, at.log);
+	if (!is_loaded_ahead(ui, at) || !ui->ahead.timeline.row.id)
+		return timeline_load(timeline, at.log->catalog, at.session, err);
+	timeline_free(timeline);
+	*timeline = ui->ahead.timeline;
+	ui->ahead.timeline = (struct timeline){0};
+	ui->ahead.at.log = NULL;
+	return true;
+}
+
 bool ui_load(struct ui *ui, struct place at, struct timeline *timeline)
 {
 	struct err err;
@@ -75,7 +105,7 @@ bool ui_load(struct ui *ui, struct place at, struct timeline *timeline)
 		ui_say(ui, "No session is selected.");
 		return false;
 	}
-	if (!timeline_load(timeline, at.log->catalog, at.session, &err) ||
+	if (!load(ui, at, timeline, &err) ||
 	    (at.step && !timeline_has_step(timeline, at.step, &err))) {
 		ui_complain(ui, &err);
 		timeline_free(timeline);
@@ -188,6 +218,16 @@ static bool open_logs(struct ui *ui, const struct browse *browse, struct err *er
 			return false;
 		log->checker = (struct checker){.dir = log->path, .catalog = log->catalog};
 	}
+	struct catalog *catalog = ui->logs->catalog;
+
+	if (!browse->trust && !browse->checkpoint)
+		return true;
+	if (ui->log_count > 1)
+		return err_set(err, ERR_USAGE, "--trust and --checkpoint are for one log; `tracewax trust --accept` pins each of several");
+	if ((browse->trust && !anchors_add_trust_file(&catalog->anchors, browse->trust, err)) ||
+	    (browse->checkpoint && !anchors_add_checkpoint_file(&catalog->anchors, browse->checkpoint, err)))
+		return false;
+	catalog_glance_again(catalog);
 	return true;
 }
 
@@ -206,11 +246,13 @@ bool browse_logs(const struct browse *browse, bool *ret_failed, struct err *err)
 	*ret_failed = ui.saw_failure;
 	for (struct log *log = ui.logs; log < ui.logs + ui.log_count; log++) {
 		*ret_failed |= checker_failed(&log->checker);
+		log->checker.job.stopping = log->survey.job.stopping = true;
 		checker_free(&log->checker);
 		survey_free(&log->survey);
 		catalog_close(log->catalog);
 	}
 	free(ui.logs);
+	timeline_free(&ui.ahead.timeline);
 	finder_free(&ui.finder);
 	buf_free(&ui.prompt.text);
 	buf_free(&ui.message);

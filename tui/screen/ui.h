@@ -28,6 +28,11 @@ struct ui {
 	bool saw_failure;
 	bool reveal;
 	struct place compared; /* the run that is marked for a diff */
+	struct {
+		struct place at;
+		uint64_t generation;
+		struct timeline timeline;
+	} ahead;
 };
 
 struct view *ui_top(const struct ui *ui);
@@ -41,6 +46,8 @@ void ui_complain(struct ui *ui, const struct err *err);
 uint64_t ui_log_generation(struct ui *ui, struct log *log);
 /* Load a session, and remember if it failed its proof. False, after saying why, if it cannot. */
 MUST_USE bool ui_load(struct ui *ui, struct place at, struct timeline *timeline);
+/* Load it ahead of time, so that the next ui_load of it takes none. */
+void ui_load_ahead(struct ui *ui, struct place at);
 /* A copy of the step for showing: masked, unless secrets are revealed. */
 struct step ui_shown(const struct ui *ui, const struct step *step, struct arena *arena);
 
