@@ -84,6 +84,9 @@ void step_content(const struct step *step, struct page *page)
 		add_heading(page, start, "error");
 		render_value(page, event->error, 0);
 	}
+	/* Its text has said when and why; the members repeat that for programs. */
+	if (event->kind == EVENT_ERASED)
+		return;
 	if (event->extra.len)
 		add_heading(page, start, "also");
 	JSON_EACH (item, event->extra)

@@ -184,7 +184,7 @@ void proofs_details(const struct proof_report *proof, const struct anchors *anch
 	text_escape(out, slice_str(proof->signer_from));
 	buf_add_byte(out, '\n');
 	attested_add_witnesses(&proof->report, anchors, out);
-	buf_add_str(out, "not checked\tthe log's other records, and its epoch keys\n");
+	buf_add_str(out, "unchecked\tthe log's other records, and its epoch keys\n");
 }
 
 void proofs_json(const struct proof_report *proof, struct buf *out)

@@ -209,7 +209,7 @@ bool terms_let_expire(const struct terms *terms, uint64_t at, const struct recor
 		return false;
 	int64_t age = MAX(age_for(terms, at, record->sender, env), policy->floor);
 
-	return age != KEEP_FOREVER && now - record->time >= age;
+	return age != KEEP_FOREVER && MAX(now - record->time, 0) >= age;
 }
 
 void retention_format(const struct retention *retention, struct buf *out)

@@ -1,0 +1,52 @@
+"""Format 1 opens for ever, and docs/format.md says what the code does."""
+import re
+import subprocess
+
+import pytest
+from harness import BUILD, ROOT, Tracewax
+
+SPECIFICATION = (ROOT / "docs/format.md").read_text()
+
+
+@pytest.mark.parametrize("fresh", [False, True], ids=["kept", "fresh"])
+def test_the_format_1_sample_verifies_and_opens(tmp_path, fresh):
+    sample = ROOT / "tests/samples/format-1"
+    if fresh:
+        sample = tmp_path / "sample"
+        subprocess.run([ROOT / "tests/samples/make-format-1", sample], check=True,
+                       env={**Tracewax(tmp_path).env, "TRACEWAX_BUILD": BUILD})
+    tw = Tracewax(tmp_path, log=sample / "log")
+    before = (tw.log / "log.db").read_bytes()
+    given = ["--trust", sample / "log.trust", "--json"]
+    witnessed = ["--policy", sample / "witnesses.policy"]
+    anchors = [f"--checkpoint={sample / name}.checkpoint" for name in ("early", "last")]
+    for report in (tw("verify", *given, *anchors, *witnessed).rows[0],
+                   tw(*given, *anchors, *witnessed, program="tracewax-verify").rows[0]):
+        figures = ("records", "anchored", "witnessed", "erased", "epochs", "revoked")
+        assert [report[name] for name in figures] == [29, 29, 27, 9, 3, 5]
+    steps = tw.steps("kept")
+    assert [step["kind"] for step in steps] == ["message", "tool_call", "erased", "session_end"]
+    assert steps[1]["input"] == {"cmd": "cat orders/7"} and "personal data" in steps[2]["text"]
+    assert [row["session"] for row in tw.sessions()] == ["kept", "(erased)", "(erased)"]
+    assert [row["reason"] for row in tw("erase", "--list", "--json").rows] == [
+        "personal data", "a request", "scratch work"]
+    assert "Reviewed." in tw("show", "kept").out
+    tw("verify", sample / "step.tlog-proof", *given, *witnessed)
+    for name in ("erased-since.tlog-proof", "consistency.proof"):
+        tw("verify", sample / name, *given, anchors[0])
+    assert [path.read_bytes() for path in tw.log.iterdir()] == [before]
+
+
+def test_the_specification_has_the_tables_as_they_are():
+    assert f"```sql\n{(ROOT / 'schema/log.sql').read_text()}```" in SPECIFICATION
+
+
+def test_the_specification_lists_every_kind_and_format_number():
+    def listed(heading):
+        section = SPECIFICATION.split(f"# {heading}\n")[1].split("\n#")[0]
+        return set(re.findall(r"\| (\d+) \| `([\w-]+)`", section))
+    kinds = re.findall(r"RECORD_(\w+) = (\d+),", (ROOT / "schema/proof/record.h").read_text())
+    assert listed("Record kinds") == {(number, name.lower()) for name, number in kinds}
+    formats = [re.search(r'\.name = "(.*?)",.*?\.number = (\d+)', path.read_text(), re.S)
+               for path in (ROOT / "schema/formats").glob("*.c")]
+    assert listed("Format numbers") == {(found[2], found[1]) for found in formats}
