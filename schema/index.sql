@@ -36,6 +36,13 @@ CREATE TABLE session_blocks (
 	PRIMARY KEY (session, block)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE threads (
+	key INTEGER NOT NULL, -- from the SHA-256 of a trace's id, or of the name that its root gives
+	session INTEGER NOT NULL,
+	block INTEGER NOT NULL,
+	PRIMARY KEY (key, session, block)
+) STRICT, WITHOUT ROWID;
+
 CREATE TABLE senders (
 	id INTEGER PRIMARY KEY,
 	name BLOB NOT NULL,

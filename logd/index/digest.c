@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "logd/index/threads.h"
 #include "schema/adapters/derive.h"
 #include "schema/proof/fields.h"
 
@@ -36,9 +37,22 @@ static void count_event(struct session_row *row, const struct record *record,
 	row->tally = deriver->tally;
 }
 
+static void note_threads(struct digest *digest, const struct record *record, struct map *noted)
+{
+	uint64_t keys[THREAD_KEYS_MAX];
+
+	for (size_t i = threads_of_record(record, keys); i-- > 0;) {
+		const struct digest_thread thread = {keys[i], record->session};
+
+		if (!(*map_put(noted, slice_of(&thread, sizeof(thread))))++)
+			*LIST_PUSH(&digest->threads) = thread;
+	}
+}
+
 void digest_block(struct digest *digest, const struct block *block)
 {
 	struct deriver deriver = {0};
+	struct map noted = {0};
 
 	digest_free(digest);
 	for (size_t i = 0; i < block->records.len; i++) {
@@ -58,9 +72,11 @@ void digest_block(struct digest *digest, const struct block *block)
 			row->name = fields_get(record->payload, "name", &digest->names);
 		} else if (record->kind == RECORD_EVENT) {
 			count_event(row, record, &deriver);
+			note_threads(digest, record, &noted);
 		}
 	}
 	deriver_free(&deriver);
+	map_free(&noted);
 }
 
 const struct digest_part *digest_find(const struct digest *digest, uint64_t session)
@@ -73,6 +89,7 @@ const struct digest_part *digest_find(const struct digest *digest, uint64_t sess
 void digest_free(struct digest *digest)
 {
 	free(digest->parts.items);
+	free(digest->threads.items);
 	map_free(&digest->places);
 	arena_free(&digest->names);
 	*digest = (struct digest){0};

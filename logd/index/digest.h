@@ -10,8 +10,13 @@ struct digest_part {
 	bool in_order; /* its records' indexes rise one by one */
 };
 
+struct digest_thread {
+	uint64_t key, session;
+};
+
 /* Start one as {0}. */
 struct digest {
+	LIST(struct digest_thread) threads;
 	LIST(struct digest_part) parts;
 	struct map places;
 	struct arena names;

@@ -1,6 +1,7 @@
 #include "logd/index/index.h"
 
 #include "logd/index/senders.h"
+#include "logd/index/threads.h"
 #include "logd/index/walk.h"
 #include "schema/adapters/derive.h"
 #include "schema/sql.h"
@@ -86,7 +87,7 @@ bool index_add_block(struct db *db, const struct block *block, const struct dige
 		    !add_mark(db, record, err))
 			return false;
 	}
-	return true;
+	return threads_index(db, block->first, digest, true, err);
 }
 
 bool index_fill(struct store *store, struct err *err)

@@ -55,8 +55,11 @@ void ingest_prepare(struct ingest *ingest, const struct frame *frame, struct pie
 		arrival->flags |= ingest->rewrite(ingest->context, &arrival->payload);
 	arena_reset(&ingest->scratch);
 	ret->line = frame->line;
-	ret->parsed = ingest->adapter->file(arrival->payload, &ingest->scratch, &filing, &ret->fault);
+	ret->parsed =
+		ingest->adapter->file(arrival->payload, &ingest->scratch, &filing, &ret->fault);
 	arrival->id = filing_id(&filing, &ingest->scratch);
+	arrival->thread = json_text(filing.thread, &ingest->scratch);
+	arrival->topic = json_text(filing.topic, &ingest->scratch);
 	enum json_type type = json_type(filing.session);
 
 	if (type == JSON_STRING || type == JSON_NUMBER)
@@ -221,11 +224,13 @@ bool ingest_take(struct ingest *ingest, const struct frame *frame, struct slice 
 	if (!piece.parsed && ingest->path && is_glued(frame->bytes))
 		return take_glued(ingest, frame, err);
 	if (!piece.parsed && ingest->run_kind == RUN_OF_ITEMS)
-		return run_add(ingest, &ingest->run,
-			       &(struct frame){.bytes = frame->bytes, .line = ingest->run.steps + 1},
-			       frame->line, err);
-	if (session.len)
-		piece.arrival.session = slice_head(session, SESSION_NAME_MAX);
+		return run_add(
+			ingest, &ingest->run,
+			&(struct frame){.bytes = frame->bytes, .line = ingest->run.steps + 1},
+			frame->line, err);
+	if (piece.arrival.thread.len && !piece.arrival.session.len &&
+	    !writer_place_thread(ingest->writer, &piece.arrival, session, err))
+		return false;
 	bool named = piece.arrival.session.len > 0;
 
 	if (named)

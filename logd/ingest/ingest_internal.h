@@ -36,6 +36,6 @@ MUST_USE bool cutting_take(struct ingest *ingest, const struct frame *frame, boo
 			   struct err *err);
 /* Store the asides, and end the document's run if there is one. */
 MUST_USE bool cutting_end_run(struct ingest *ingest, struct err *err);
-/* File one record that needs no cutting. `session`, unless empty, overrides its own. */
+/* File one record that needs no cutting. `session`, unless empty, is proposed for its thread. */
 MUST_USE bool ingest_take(struct ingest *ingest, const struct frame *frame, struct slice session,
 			  struct err *err);

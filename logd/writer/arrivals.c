@@ -64,7 +64,8 @@ bool arrivals_absorb(struct writer *writer, const struct record *record, struct 
 				    fields_get(record->payload, "sandbox", &arena),
 				    fields_get(record->payload, "name", &arena));
 	arena_free(&arena);
-	return !member || remember_stored(writer, member, record, err);
+	return threading_absorb(writer, record, err) &&
+	       (!member || remember_stored(writer, member, record, err));
 }
 
 struct warming {
@@ -211,8 +212,9 @@ static bool find_earlier(struct writer *writer, const struct arrival *arrival, e
 bool writer_check_arrival(struct writer *writer, const struct arrival *arrival, enum novelty *ret,
 			  uint64_t *ret_seq, struct err *err)
 {
-	const struct grave grave = {arrival->sender->id, arrival->session, arrival->id,
-				    arrival->line, slice_trim(arrival->payload).len};
+	const struct grave grave = {arrival->sender->id,
+				    arrival->thread.len ? arrival->thread : arrival->session,
+				    arrival->id, arrival->line, slice_trim(arrival->payload).len};
 	/* Every stream starts at line 1, so there a place says too little. */
 	bool known_by_place = arrival->line && !slice_is(arrival->path, "-");
 
@@ -285,6 +287,7 @@ bool writer_add_arrival(struct writer *writer, const struct arrival *arrival, ui
 	};
 
 	*ret_seq = writer_size(writer);
+	threading_note(writer, arrival, member->id);
 	return writer_push(writer, &record, err) &&
 	       remember(writer, member, key_of(record.sender, arrival->id, record.line), &record,
 			err);

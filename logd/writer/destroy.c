@@ -2,6 +2,7 @@
 #include <zstd.h>
 
 #include "logd/index/standing.h"
+#include "logd/index/threads.h"
 #include "logd/store/sweep.h"
 #include "logd/writer/erasure.h"
 #include "logd/writer/writer_internal.h"
@@ -71,6 +72,8 @@ static bool rewrite_block(struct destruction *work, struct err *err)
 	struct db *db = &work->writer->store->db;
 	bool changed = false;
 
+	digest_block(&packing->digest, &packing->block);
+
 	for (size_t i = 0; i < packing->block.records.len; i++) {
 		struct record *record = &packing->block.records.items[i];
 
@@ -85,6 +88,8 @@ static bool rewrite_block(struct destruction *work, struct err *err)
 	}
 	if (!changed)
 		return true;
+	if (!threads_index(db, packing->block.first, &packing->digest, false, err))
+		return false;
 	packing_run(packing);
 	if (ZSTD_isError(packing->frame_len))
 		return err_set(err, ERR_SYSTEM, "cannot compress a block");
@@ -94,7 +99,8 @@ static bool rewrite_block(struct destruction *work, struct err *err)
 	query_int(&query, packing->body.len);
 	query_blob(&query, slice_of(packing->frame.ptr, packing->frame_len));
 	query_int(&query, packing->block.first);
-	return query_run(&query, err);
+	return query_run(&query, err) &&
+	       threads_index(db, packing->block.first, &packing->digest, true, err);
 }
 
 /* One transaction's worth, from record `*seq` on. The index is right again at its end. */

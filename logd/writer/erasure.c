@@ -55,10 +55,12 @@ static bool bury(void *context, const struct record *record, struct err *err)
 	if (!session_row_get(&burial->writer->store->db, record->session, &burial->arena, &row,
 			     err))
 		return false;
-	const struct grave grave = {record->sender, row.name, filing_id(&filing, &burial->arena),
+	struct slice home =
+		json_given(filing.thread) ? json_text(filing.thread, &burial->arena) : row.name;
+	const struct grave grave = {record->sender, home, filing_id(&filing, &burial->arena),
 				    record->line, slice_trim(record->payload).len};
 
-	if (row.name.ptr && (grave.id.len || grave.line) && !gives_away(row.name, burial->secret) &&
+	if (row.name.ptr && (grave.id.len || grave.line) && !gives_away(home, burial->secret) &&
 	    !gives_away(grave.id, burial->secret))
 		tombstones_add(&burial->writer->tombstones, &grave);
 	return true;

@@ -40,6 +40,14 @@ struct member *roster_by_id(const struct roster *roster, uint64_t id)
 	return member_at(roster, map_get(&roster->by_id, map_key(&id)));
 }
 
+struct slice roster_name(const struct member *member)
+{
+	struct slice rest = member->key;
+	uint64_t sandbox_len = 0;
+
+	return varint_take(&rest, &sandbox_len) ? slice_from(rest, sandbox_len) : rest;
+}
+
 static void enlist(struct roster *roster, struct member *member)
 {
 	roster->latest = NULL;
@@ -143,6 +151,7 @@ void roster_free(struct roster *roster)
 	free(roster->members.items);
 	map_free(&roster->by_name);
 	map_free(&roster->by_id);
+	map_free(&roster->threads);
 	buf_free(&roster->key);
 	db_close(&roster->spill);
 	*roster = (struct roster){0};

@@ -22,6 +22,7 @@ struct member {
 struct roster {
 	LIST(struct member *) members;
 	struct map by_name, by_id;
+	struct map threads; /* sessions' ids; has at least those that the index does not have yet */
 	struct member *latest; /* each arrival is looked up twice in a row */
 	size_t bytes, trimmed_bytes;
 	struct buf key;
@@ -30,6 +31,7 @@ struct roster {
 
 struct member *roster_by_name(struct roster *roster, struct slice sandbox, struct slice name);
 struct member *roster_by_id(const struct roster *roster, uint64_t id);
+struct slice roster_name(const struct member *member);
 /* An erased session has a NULL name, and is found by id alone. */
 struct member *roster_add(struct roster *roster, uint64_t id, struct slice sandbox,
 			  struct slice name);

@@ -12,7 +12,8 @@
 
 struct grave {
 	uint64_t sender;
-	struct slice session, id;
+	struct slice session; /* or the thread, which outlasts the knowledge of its session */
+	struct slice id;
 	uint64_t line; /* counts only without an id */
 	size_t length;
 };

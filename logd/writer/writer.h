@@ -68,8 +68,9 @@ struct arrival {
 	const struct sender *sender;
 	uint16_t format;
 	uint8_t flags;
-	struct slice session; /* its name, of 1 to SESSION_NAME_MAX bytes */
-	struct slice id;      /* may be empty */
+	struct slice session;	    /* its name, of 1 to SESSION_NAME_MAX bytes */
+	struct slice id;	    /* may be empty */
+	struct slice thread, topic; /* see struct filing; may be empty */
 	struct slice payload;
 
 	/* For a line of a file. Without an id, its place is what tells it from an equal line. */
@@ -85,6 +86,12 @@ enum novelty {
 	ARRIVAL_ERASED, /* it was here, and must not come back */
 };
 
+/*
+ * Set the session of an arrival that has a thread: that of the thread, or else the one `proposed`,
+ * or else one named after the thread. The name lasts until the next call.
+ */
+MUST_USE bool writer_place_thread(struct writer *writer, struct arrival *arrival,
+				  struct slice proposed, struct err *err);
 /* For a duplicate, `*ret_seq` gets the earlier record. */
 MUST_USE bool writer_check_arrival(struct writer *writer, const struct arrival *arrival,
 				   enum novelty *ret, uint64_t *ret_seq, struct err *err);

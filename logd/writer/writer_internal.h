@@ -99,6 +99,9 @@ MUST_USE bool seal_store_nodes(struct db *db, struct span *tree, const struct sp
 
 /* Keep the roster up to date with a record that was written before, or by someone else. */
 MUST_USE bool arrivals_absorb(struct writer *writer, const struct record *record, struct err *err);
+/* Note the threads of a record that was written before, or by someone else. */
+MUST_USE bool threading_absorb(struct writer *writer, const struct record *record, struct err *err);
+void threading_note(struct writer *writer, const struct arrival *arrival, uint64_t session);
 /* The session's entry, read from the log if need be. */
 MUST_USE bool arrivals_session(struct writer *writer, uint64_t id, struct member **ret,
 			       struct err *err);

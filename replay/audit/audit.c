@@ -152,6 +152,10 @@ static bool check_index(struct audit *audit, struct err *err)
 			       "session", "session_blocks",
 			       "1, 2") ") EXCEPT SELECT id FROM temp.doubtful",
 		       "sessions", err) &&
+	       compare(audit,
+		       DIFFERENT("session", "threads",
+				 "1, 2, 3") " EXCEPT SELECT id FROM temp.doubtful",
+		       "traces", err) &&
 	       compare(audit, DIFFERENT("seq", "marks", "1, 2"), "the log's own records", err) &&
 	       (audit->report->damaged.len ||
 		compare(audit, DIFFERENT("id", "senders", "1"), "senders", err));

@@ -12,10 +12,14 @@
 /* A guess gives way to whatever a later value of the same input is recognised as. */
 #define VAGUENESS_GUESS 1000
 
-/* Where a payload belongs. Either may be missing. */
+/* Where a payload belongs. Any may be missing. */
 struct filing {
 	struct json session;
 	struct json id; /* makes sending it again safe */
+	/* Records of one thread that name no session join the session of the thread's first. */
+	struct json thread;
+	/* A new thread that is proposed for a session of this name joins this record's. */
+	struct json topic;
 };
 
 /* The id's text, or nothing where it is missing or null. */
@@ -37,7 +41,7 @@ struct reading {
  * name, in a way that keeps two files of one name apart.
  */
 struct splitter {
-	/* `session`, unless empty, overrides the record's own. */
+	/* `session`, unless empty, is proposed for the record's thread, should that be new. */
 	void (*take)(struct splitter *splitter, struct slice payload, struct slice session);
 
 	/*
@@ -65,6 +69,8 @@ struct adapter {
 	bool stands_alone;
 	/* A file is one session, and a record that names none belongs to that of its neighbours. */
 	bool one_session;
+	/* Its `file` may give a thread or a topic. */
+	bool threaded;
 	/* Input that starts like a protobuf message is given whole, to `split`. */
 	bool takes_protobuf;
 

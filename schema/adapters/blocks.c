@@ -46,7 +46,10 @@ void blocks_read(struct reading *reading, struct json block, struct event *event
 		event->kind = EVENT_TOOL_RESULT;
 		event->call = json_get(block, "tool_use_id");
 		event->output = blocks_join_text(reading, json_get(block, "content"));
-		if (json_is_true(json_get(block, "is_error")))
+		/* A tool that the provider runs says so in its content's type. */
+		if (json_is_true(json_get(block, "is_error")) ||
+		    (!slice_is(type, "tool_result") &&
+		     slice_ends(json_raw(json_path(block, "content.type")), SLICE("_error\""))))
 			event->error = JSON_TRUE;
 	} else if (slice_ends(type, SLICE("thinking"))) {
 		event->kind = EVENT_DECISION;

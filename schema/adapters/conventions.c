@@ -199,7 +199,8 @@ struct json conventions_session(struct attributes attributes)
 {
 	return ATTRIBUTES_TAKE(attributes, "gen_ai.conversation.id", "session.id",
 			       "conversation.id", "gcp.vertex.agent.session_id",
-			       "ai.telemetry.metadata.sessionId");
+			       "ai.telemetry.metadata.sessionId",
+			       "traceloop.association.properties.session_id");
 }
 
 struct span_meaning conventions_read(struct reading *reading, struct attributes attributes,
@@ -253,6 +254,7 @@ struct span_meaning conventions_read(struct reading *reading, struct attributes 
 struct json conventions_event_message(struct reading *reading, struct json name, struct json body)
 {
 	struct slice role = json_text(name, reading->arena);
+	struct json calls = json_get(body, "tool_calls");
 
 	if (slice_is(role, "gen_ai.choice")) {
 		body = messages_arguments(reading, members_either(json_get(body, "message"), body));
@@ -266,10 +268,11 @@ struct json conventions_event_message(struct reading *reading, struct json name,
 				      ? messages_arguments(reading, json_get(body, "content"))
 				      : body;
 
-	return MEMBERS_OBJECT(reading, {"role", json_quote(reading->arena, role)},
-			      {"content", json_type(content) == JSON_OBJECT
-						  ? json_get(body, "content")
-						  : content},
-			      {"tool_calls", json_get(body, "tool_calls")},
-			      {"tool_call_id", json_get(body, "id")});
+	return MEMBERS_OBJECT(
+		reading, {"role", json_quote(reading->arena, role)},
+		{"content",
+		 json_type(content) == JSON_OBJECT ? json_get(body, "content") : content},
+		{"tool_calls",
+		 messages_arguments(reading, members_either(json_get(body, "tool_calls"), calls))},
+		{"tool_call_id", json_get(body, "id")});
 }

@@ -6,6 +6,7 @@
 struct history {
 	struct reading *reading;
 	bool counting, repeating;
+	bool new_turn; /* while it is set, a user's message is no repeat */
 
 	struct map told, in_request;
 	struct buf key;

@@ -166,6 +166,24 @@ static void emit_call(struct series *series, struct json call)
 	emit(series, event);
 }
 
+/* Some frameworks give a call both as a part of the content and in the list of calls. */
+static void emit_listed_calls(struct series *series, const struct message *message)
+{
+	struct map in_content = {0};
+
+	JSON_EACH (part, members_filled(message->calls) ? message->content : (struct json){0}) {
+		struct json id = members_either(json_get(part.value, "id"),
+						json_path(part.value, "toolUse.toolUseId"));
+
+		if (members_filled(id))
+			*map_put(&in_content, json_raw(id)) = true;
+	}
+	JSON_EACH (call, message->calls)
+		if (!in_content.len || !map_get(&in_content, json_raw(json_get(call.value, "id"))))
+			emit_call(series, call.value);
+	map_free(&in_content);
+}
+
 static void emit_tool_message(struct series *series, struct json whole,
 			      const struct message *message)
 {
@@ -175,6 +193,9 @@ static void emit_tool_message(struct series *series, struct json whole,
 	event.call = json_given(message->call_id) ? message->call_id
 						  : json_at(json_get(whole, "tool_call_ids"), 0);
 	event.tool = members_either(message->name, message->function);
+	if (json_is_true(json_get(whole, "is_error")) ||
+	    json_is(json_get(whole, "status"), "error"))
+		event.error = JSON_TRUE;
 	event.output = blocks_join_text(series->reading, message->content);
 	event.error = members_either(
 		members_either(json_get(message->error, "message"), message->error), event.error);
@@ -201,8 +222,7 @@ static void emit_message(struct series *series, const struct message *message)
 		emit_text(series, EVENT_MESSAGE, role, message->content);
 	if (members_filled(message->refusal))
 		emit_text(series, EVENT_MESSAGE, role, message->refusal);
-	JSON_EACH (call, message->calls)
-		emit_call(series, call.value);
+	emit_listed_calls(series, message);
 	if (members_filled(message->legacy_call))
 		emit_call(series, message->legacy_call);
 	if (series->count == before)

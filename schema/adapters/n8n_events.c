@@ -19,9 +19,9 @@ bool n8n_event_detect(struct json value)
 
 struct filing n8n_event_filing(struct json value)
 {
-	return (struct filing){
-		members_either(json_path(value, "payload.executionId"), JSON_WORD("n8n-instance")),
-		json_get(value, "id")};
+	return (struct filing){.session = members_either(json_path(value, "payload.executionId"),
+							 JSON_WORD("n8n-instance")),
+			       .id = json_get(value, "id")};
 }
 
 void n8n_emit_model_call(struct reading *reading, struct json request, struct json response,

@@ -17,8 +17,9 @@ struct telling {
 	/* Tool spans queue under their call's id, or without one under their tool's name. */
 	struct map first_waiting;
 	size_t *next_waiting;
-	struct map by_call; /* the place of the tool span that has that id, plus 1 */
-	struct map results; /* by the same, the place of its result among the events, plus 1 */
+	struct map by_call;  /* the place of the tool span that has that id, plus 1 */
+	struct map results;  /* by the same, the place of its result among the events, plus 1 */
+	struct map prompted; /* the traces that have shown a prompt */
 	struct json logged_under; /* the span whose log records came last */
 };
 
@@ -72,10 +73,10 @@ static bool admit(void *context, const struct event *event)
 		return false;
 	if (event->kind != EVENT_TOOL_CALL)
 		return true;
-	if (own && own->begun)
-		return false;
 	struct trace_span *span = next_waiting(telling, event->call);
 
+	if (!span && own)
+		return false;
 	span = span ? span : next_waiting(telling, event->tool);
 	if (!span)
 		return true;
@@ -110,8 +111,9 @@ static struct json error_of(const struct trace_span *span)
 		return members_filled(json_get(status, "message")) ? json_get(status, "message")
 								   : JSON_TRUE;
 	/* Log records have severities, of which 17 is the first for errors. */
-	return json_count(otlp_field(span->item.value, "severityNumber")) >= 17 ? JSON_TRUE
-										: (struct json){0};
+	return json_count(otlp_field(span->item.value, "severityNumber")) >= 17
+		       ? JSON_TRUE
+		       : attributes_peek(span->attributes, "error.type");
 }
 
 static bool is_root_agent(const struct trace_span *span)
@@ -120,36 +122,44 @@ static bool is_root_agent(const struct trace_span *span)
 }
 
 /* An event of a span, or a log record. Says whether it was one of GenAI's messages. */
-static bool emit_message_event(struct telling *telling, struct json name, struct json body,
-			       struct event event)
+static bool emit_message_event(struct telling *telling, const struct trace_span *span,
+			       struct json name, struct json body, struct event event)
 {
 	struct json message = conventions_event_message(telling->reading, name, body);
+	bool logged = span->item.signal == OTLP_LOGS;
+	struct json under = logged ? span->parent : span->id;
 
 	if (!message.len)
 		return false;
-	if (json_is(name, "gen_ai.choice"))
+	/* An agent's span says again what its model has said. */
+	if (json_is(name, "gen_ai.choice") && (logged || !span->model_below))
 		history_news(&telling->history);
 	else if (!telling->history.repeating ||
-		 !slice_equal(json_raw(telling->logged_under), json_raw(event.parent)))
+		 !slice_equal(json_raw(telling->logged_under), json_raw(under)))
 		history_request(&telling->history);
-	telling->logged_under = event.parent;
+	telling->logged_under = under;
 	messages_emit(telling->reading, message, event);
 	return true;
 }
 
-static void emit_span_events(struct telling *telling, const struct trace_span *span)
+/* An answer waits for the span's end, since the spans inside it come first. */
+static void emit_span_events(struct telling *telling, const struct trace_span *span, bool at_end)
 {
 	struct reading *reading = telling->reading;
 
 	JSON_EACH (item, json_get(span->item.value, "events")) {
+		struct json name = json_get(item.value, "name");
+
+		if (json_is(name, "gen_ai.choice") != at_end || span_event_is_content(span, name))
+			continue;
 		struct event event = base_of(reading, span, span->start);
 		struct json fields =
 			attributes_rest(attributes_of(item.value, reading->arena), reading->arena);
 
 		event.parent = span->id;
-		event.name = json_get(item.value, "name");
+		event.name = name;
 		members_time(reading, otlp_field(item.value, "timeUnixNano"), &event);
-		if (emit_message_event(telling, event.name, fields, event))
+		if (emit_message_event(telling, span, name, fields, event))
 			continue;
 		event.extra = fields;
 		event.flags |= span->meaning.role == SPAN_PLAIN && telling->trace->about_agents
@@ -193,7 +203,7 @@ static void describe(struct telling *telling, const struct trace_span *span, str
 	if (meaning->role == SPAN_MODEL && !span->model_below)
 		event->kind = EVENT_DECISION;
 	else if (meaning->role == SPAN_PLAIN && telling->trace->about_agents && span->id.len &&
-		 !event->error.len)
+		 !event->error.len && !event->input.len && !event->output.len)
 		event->flags |= EVENT_ROUTINE;
 }
 
@@ -205,15 +215,38 @@ static void emit_own(struct telling *telling, const struct event *event)
 	telling->reading->admit = admit;
 }
 
+/* A trace is a turn. What the user says to start it is new, even if they have said it before. */
+static void emit_prompt(struct telling *telling, const struct trace_span *span, struct event base)
+{
+	struct json prompt = span->meaning.prompt;
+	struct json last = prompt;
+
+	history_request(&telling->history);
+	messages_emit_list(telling->reading, span->meaning.system, base);
+	if (!members_filled(prompt))
+		return;
+	JSON_EACH (message, json_type(prompt) == JSON_ARRAY ? prompt : (struct json){0}) {
+		if (last.ptr != prompt.ptr)
+			messages_emit(telling->reading, last, base);
+		last = message.value;
+	}
+	telling->history.new_turn = !(*map_put(&telling->prompted, json_raw(span->trace)))++;
+	messages_emit(telling->reading, last, base);
+	telling->history.new_turn = false;
+}
+
 static void emit_start(struct telling *telling, struct trace_span *span)
 {
 	struct reading *reading = telling->reading;
 	struct event base = base_of(reading, span, span->start);
 	struct event event = base;
 
+	/* Where only logs are collected, no span is missing. */
+	if (!telling->trace->has_spans)
+		base.parent = event.parent = (struct json){0};
 	span->begun = true;
 	event.text = otlp_value(json_get(span->item.value, "body"), reading->arena);
-	if (emit_message_event(telling, span->name, event.text, base))
+	if (emit_message_event(telling, span, span->name, event.text, base))
 		return;
 	describe(telling, span, &event);
 	history_news(&telling->history);
@@ -222,13 +255,11 @@ static void emit_start(struct telling *telling, struct trace_span *span)
 		emit_own(telling, &event);
 		base.parent = span->id;
 	}
-	history_request(&telling->history);
-	messages_emit_list(reading, span->meaning.system, base);
-	messages_emit_list(reading, span->meaning.prompt, base);
+	emit_prompt(telling, span, base);
 	history_news(&telling->history);
 	if (event.kind == EVENT_DECISION)
 		reading_emit(reading, &event);
-	emit_span_events(telling, span);
+	emit_span_events(telling, span, false);
 }
 
 static void emit_end(struct telling *telling, const struct trace_span *span)
@@ -236,6 +267,12 @@ static void emit_end(struct telling *telling, const struct trace_span *span)
 	struct event event = base_of(telling->reading, span, span->end);
 	struct event answer = event;
 
+	/* A request's messages are a log record each. */
+	if (span->item.signal == OTLP_LOGS && span->meaning.role == SPAN_PLAIN)
+		return;
+	if (!telling->trace->has_spans)
+		answer.parent = (struct json){0};
+	emit_span_events(telling, span, true);
 	answer.role = JSON_WORD("assistant");
 	answer.model = span->meaning.model;
 	if (span->meaning.role != SPAN_MODEL || span->model_below) {
@@ -316,6 +353,7 @@ void trace_emit(struct trace *trace, struct reading *reading)
 	map_free(&telling.first_waiting);
 	map_free(&telling.by_call);
 	map_free(&telling.results);
+	map_free(&telling.prompted);
 	free(telling.next_waiting);
 	free(moments);
 }

@@ -1,4 +1,4 @@
-/* A trace's spans and log records, and how they relate. */
+/* A session's spans and log records, which may be of several traces, and how they relate. */
 #pragma once
 
 #include "schema/adapters/conventions.h"
@@ -9,7 +9,7 @@ struct trace_span {
 	struct otlp_item item;
 	struct attributes attributes;
 	struct span_meaning meaning;
-	struct json id, parent, name;
+	struct json trace, id, parent, name;
 	int64_t start, end;
 	bool tokens_below, model_below;
 	bool begun;
@@ -19,10 +19,14 @@ struct trace_span {
 struct trace {
 	LIST(struct trace_span) spans;
 	bool about_agents;
+	bool has_spans; /* and not only log records */
 };
 
 /* An id in lower-case hex, whether it came so or in base64. Missing if it is empty or zero. */
 struct json span_id_of(struct json object, const char *field, struct arena *arena);
+bool span_is_root(struct json value, enum otlp_signal signal, struct arena *arena);
+/* Whether an event of the span says only what its `meaning` has taken over. */
+bool span_event_is_content(const struct trace_span *span, struct json name);
 /* Unreadable records are emitted as such. */
 void trace_read(struct trace *trace, struct reading *reading, const struct record *records,
 		size_t count);

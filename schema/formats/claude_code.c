@@ -62,7 +62,7 @@ static bool claude_file(struct slice payload, struct arena *arena, struct filing
 	bool ok = parse_line(payload, &line, err);
 
 	(void)arena;
-	*ret = (struct filing){line.session, ok ? line.uuid : (struct json){0}};
+	*ret = (struct filing){.session = line.session, .id = ok ? line.uuid : (struct json){0}};
 	return ok;
 }
 

@@ -60,7 +60,8 @@ static bool events_file(struct slice payload, struct arena *arena, struct filing
 	bool ok = parse_line(payload, &line, err);
 
 	/* Even a torn line usually says whose it is. */
-	*ret = (struct filing){line.session, ok ? line.event.id : (struct json){0}};
+	*ret = (struct filing){.session = line.session,
+			       .id = ok ? line.event.id : (struct json){0}};
 	return ok;
 }
 

@@ -61,7 +61,8 @@ static bool n8n_file(struct slice payload, struct arena *arena, struct filing *r
 	if (!adapter_parse_object(payload, &value, err))
 		return false;
 	/* An execution that is read again as it runs is no conflict. */
-	*ret = (struct filing){json_get(value, "id"), adapter_id_of_bytes(payload, arena)};
+	*ret = (struct filing){.session = json_get(value, "id"),
+			       .id = adapter_id_of_bytes(payload, arena)};
 	return unflatten(value, arena, &data, err);
 }
 

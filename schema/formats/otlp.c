@@ -1,10 +1,10 @@
 /*
- * OpenTelemetry's traces and logs. A session's name may come last, with the root span, so the trace
- * is what is stored and the name is derived. A name on the resource is there for every span.
+ * OpenTelemetry's traces and logs. A trace is a thread: it is filed under the conversation that its
+ * first request names. If the name comes later, with the root span, the session is stored under the
+ * trace's id and the name is derived.
  */
 #include "schema/adapters/members.h"
 #include "schema/adapters/spans.h"
-#include "schema/codec/json_build.h"
 
 static bool otlp_file(struct slice payload, struct arena *arena, struct filing *ret,
 		      struct err *err)
@@ -13,15 +13,19 @@ static bool otlp_file(struct slice payload, struct arena *arena, struct filing *
 
 	if (!otlp_item_parse(payload, &item, err))
 		return false;
-	struct json trace = span_id_of(item.value, "traceId", arena);
+	struct attributes resource = attributes_of(item.resource, arena);
 	struct json span = span_id_of(item.value, "spanId", arena);
+	struct json trace = span_id_of(item.value, "traceId", arena);
 
-	ret->session =
-		members_either(conventions_session(attributes_of(item.resource, arena)), trace);
-	if (!json_given(ret->session))
-		ret->session = conventions_session(attributes_of(item.value, arena));
-	if (!json_given(ret->session))
-		ret->session = attributes_peek(attributes_of(item.resource, arena), "service.name");
+	ret->thread = trace;
+	ret->session = conventions_session(resource);
+	if (!trace.len)
+		ret->session = members_either(
+			members_either(ret->session,
+				       conventions_session(attributes_of(item.value, arena))),
+			attributes_peek(resource, "service.name"));
+	else if (span_is_root(item.value, item.signal, arena))
+		ret->topic = conventions_session(attributes_of(item.value, arena));
 	ret->id = item.signal == OTLP_TRACES && span.len
 			  ? json_quote(arena, arena_printf(arena, "%.*s-%.*s",
 							   SLICE_FMT(json_text(trace, arena)),
@@ -47,6 +51,7 @@ const struct adapter adapter_otlp = {
 	.name = "otlp",
 	.summary = "OpenTelemetry traces and logs, in JSON or protobuf",
 	.number = 10,
+	.threaded = true,
 	.takes_protobuf = true,
 	.detect = otlp_request_detect,
 	.split = otlp_request_split,
