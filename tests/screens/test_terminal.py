@@ -21,7 +21,8 @@ HOSTILE = [
 ]
 # Each view in turn, and a word that shows it to be open.
 TOUR = [("", "sessions"), ("\rj", "step 2"), ("r", "raw"), ("x", "hex"), ("qR", "replay"),
-        ("qc", "chain"), ("G\r", "PAYLOAD"), ("?", "In this view")]
+        ("v", "[new"), ("qt", "no times"), ("o", "followed"), ("Sevil\r", "match 1"),
+        (":diff @3\r", "the same"), (":sessions\rf", "findings"), ("c", "chain"), ("G\r", "PAYLOAD"), ("?", "In this view")]
 
 
 class Bare:

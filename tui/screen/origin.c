@@ -11,8 +11,9 @@ struct stop {
 struct paths {
 	struct leads leads;
 	struct place asked;
-	
+
 	struct origin origin;
+	struct log *entered; /* the log that `origin` is in */
 	LIST(struct stop) rows;
 	struct {
 		LIST(struct log *) of; /* each sighting elsewhere */
@@ -47,7 +48,9 @@ static struct place place_of(const struct paths *paths, struct stop stop)
 
 	if (!sighting)
 		return paths->asked;
-	return (struct place){stop.sighting > here ? paths->logs[stop.trail].of.items[stop.sighting - here - 1] : paths->asked.log,
+	return (struct place){stop.sighting > here
+				      ? paths->logs[stop.trail].of.items[stop.sighting - here - 1]
+				      : paths->asked.log,
 			      sighting->hit.session, sighting->hit.step};
 }
 
@@ -84,7 +87,9 @@ static void arrange(struct paths *paths)
 	for (struct stop stop = {0}; stop.trail < paths->origin.trails.len; stop.trail++) {
 		const struct trail *trail = trail_at(paths, stop);
 
-		for (stop.sighting = 0; stop.sighting <= trail->here.list.len + trail->elsewhere.list.len; stop.sighting++) {
+		for (stop.sighting = 0;
+		     stop.sighting <= trail->here.list.len + trail->elsewhere.list.len;
+		     stop.sighting++) {
 			if (stop.trail == selected.trail && stop.sighting == selected.sighting)
 				view->cursor = paths->rows.len;
 			*LIST_PUSH(&paths->rows) = stop;
@@ -103,6 +108,7 @@ static void start_over(struct view *view)
 	for (size_t i = 0; i < ORIGIN_TRAILS_MAX; i++)
 		paths->logs[i].of.len = 0;
 	paths->origin.reveal = view->ui->reveal;
+	paths->entered = paths->asked.log;
 	if (step)
 		origin_start(&paths->origin, &paths->leads.timeline, step);
 	leads_begin_sweep(&paths->leads, paths->asked.log, &paths->origin.sweep);
@@ -121,13 +127,15 @@ static int work(struct view *view)
 	if (!leads->sweeping)
 		return WAIT_IDLE;
 	while (leads_keep_sweeping(leads, &paths->origin.sweep) && time_monotonic() < deadline) {
-		/* In another log, the same number is another session. */
-		if (leads->sweeping != paths->asked.log)
-			paths->origin.session = 0;
+		if (paths->entered != leads->sweeping)
+			origin_enter(&paths->origin, leads->sweeping->catalog,
+				     paths->origin.sweep.filter);
+		paths->entered = leads->sweeping;
 		bool ok = origin_advance(&paths->origin, &err);
 
 		for (size_t i = 0; i < paths->origin.trails.len; i++)
-			while (paths->logs[i].of.len < paths->origin.trails.items[i].elsewhere.list.len)
+			while (paths->logs[i].of.len <
+			       paths->origin.trails.items[i].elsewhere.list.len)
 				*LIST_PUSH(&paths->logs[i].of) = leads->sweeping;
 		if (!ok) {
 			ui_complain(view->ui, &err);
@@ -140,15 +148,19 @@ static int work(struct view *view)
 
 static void draw_heading(const struct trail *trail, struct pen *pen)
 {
-	uint64_t unlisted = trail->here.total + trail->elsewhere.total - trail->here.list.len - trail->elsewhere.list.len;
+	uint64_t unlisted = trail->here.total + trail->elsewhere.total - trail->here.list.len -
+			    trail->elsewhere.list.len;
 	bool roomy = pen_room(pen) >= 60;
 
 	if (unlisted && roomy)
 		pen_right(pen, STYLE_QUIET, "; %s unlisted", text_rounded(unlisted).text);
 	if (trail->other_sessions && roomy)
-		pen_right(pen, STYLE_WARNING, "; in %s other run%s", text_count(trail->other_sessions).text, plural(trail->other_sessions));
-	pen_right(pen, trail->source >= SOURCE_TOOL ? STYLE_WARNING : STYLE_PLAIN, " from %s", source_words(trail->source));
-	pen_printf(pen, trail->kind == VALUE_SECRET ? STYLE_FAILURE : STYLE_MODEL, "%s ", value_kind_name(trail->kind));
+		pen_right(pen, STYLE_WARNING, "; in %s other run%s",
+			  text_count(trail->other_sessions).text, plural(trail->other_sessions));
+	pen_right(pen, trail->source >= SOURCE_TOOL ? STYLE_WARNING : STYLE_PLAIN, " from %s",
+		  source_words(trail->source));
+	pen_printf(pen, trail->kind == VALUE_SECRET ? STYLE_FAILURE : STYLE_MODEL, "%s ",
+		   value_kind_name(trail->kind));
 	pen_text(pen, STYLE_STRONG, trail->value);
 }
 
@@ -158,12 +170,14 @@ static void draw_link(const struct trail *trail, struct stop stop, bool asked, s
 	bool elsewhere = stop.sighting > trail->here.list.len;
 
 	if (stop.sighting == 1 && !elsewhere) {
-		pen_str(pen, trail->source >= SOURCE_TOOL ? STYLE_WARNING : STYLE_PLAIN, sign(" ●   ", " o   "));
+		pen_str(pen, trail->source >= SOURCE_TOOL ? STYLE_WARNING : STYLE_PLAIN,
+			sign(" ●   ", " o   "));
 		return;
 	}
 	pen_str(pen, STYLE_QUIET, last ? sign(" ╰", " `") : sign(" ├", " +"));
 	pen_str(pen, STYLE_QUIET, elsewhere ? sign("┄", ".") : sign("─", "-"));
-	pen_str(pen, asked ? STYLE_KEY : STYLE_PLAIN, elsewhere ? sign("▷ ", "> ") : sign("▶ ", "> "));
+	pen_str(pen, asked ? STYLE_KEY : STYLE_PLAIN,
+		elsewhere ? sign("▷ ", "> ") : sign("▶ ", "> "));
 }
 
 static void draw_row(struct view *view, size_t row, struct pen *pen)
@@ -189,7 +203,8 @@ static void draw_row(struct view *view, size_t row, struct pen *pen)
 		pen_column(pen, STYLE_WARNING, buf_slice(&text), MIN(cells, pen_room(pen) / 2));
 		pen_take(pen, 1);
 	} else {
-		pen_printf(pen, asked ? STYLE_KEY : STYLE_PLAIN, "%s %zu ", asked ? "THIS" : "step", sighting->hit.step);
+		pen_printf(pen, asked ? STYLE_KEY : STYLE_PLAIN, "%s %zu ", asked ? "THIS" : "step",
+			   sighting->hit.step);
 	}
 	text.len = 0;
 	veils_describe(sighting->veils, &text);
@@ -211,7 +226,8 @@ static void draw_status(struct view *view, struct pen *pen)
 	struct paths *paths = paths_of(view);
 	size_t count = paths->origin.trails.len;
 
-	pen_printf(pen, STYLE_PLAIN, "%s%zu value%s followed", paths->origin.more_values ? "the first " : "", count, plural(count));
+	pen_printf(pen, STYLE_PLAIN, "%s%zu value%s followed",
+		   paths->origin.more_values ? "the first " : "", count, plural(count));
 	leads_draw_sweep(&paths->leads, &paths->origin.sweep, pen);
 }
 
