@@ -93,7 +93,7 @@ test-peers:
 	@$(PYTEST) tests/peers
 
 C_FILES = $(SOURCES) $(TEST_SOURCES) $(wildcard schema/*.h */*/*.h)
-SCRIPTS = $(shell grep -rlE '^.!/.*sh$$' .ci .packaging docs tests --exclude-dir=node_modules)
+SCRIPTS = $(shell grep -rlE '^.!/.*sh$$' .ci .packaging docs tests tui --exclude-dir=node_modules)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(TEST_SOURCES))
 	@clang-format --dry-run --Werror $(C_FILES)

@@ -70,4 +70,5 @@ deb:
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) -s -j$(JOBS) install DESTDIR=$(abspath $(BUILD))/deb PREFIX=/usr \
 		UNIT_DIR=/lib/systemd/system ZSH_DIR=/usr/share/zsh/vendor-completions
+	@$(MAKE) -s $(BUILD)/tracewax-linked
 	@.packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)

@@ -82,7 +82,8 @@ def test_installed_and_packaged_copies_work_and_uninstalling_leaves_nothing(tw, 
 
     make("deb")
     package = max(BUILD.glob("tracewax_*.deb"), key=os.path.getmtime)
-    assert "libsodium" in sh("dpkg-deb", "--field", package, "Depends").stdout
+    depends = sh("dpkg-deb", "--field", package, "Depends").stdout
+    assert "libsodium" in depends and "libnats" in depends
     sh("dpkg-deb", "-x", package, open_folder / "root")
     does_the_main_job(open_folder / "root/usr/bin", open_folder)
 
