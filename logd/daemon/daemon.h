@@ -136,6 +136,7 @@ struct collector {
 	size_t peers;
 
 	uint64_t pinned_size;
+	uint64_t bulk; /* bytes that the open transaction has taken in */
 
 	int64_t started, refusals_since, next_heartbeat, next_pin, next_tidy, next_housekeeping;
 	struct ingest_counts counts;

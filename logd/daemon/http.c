@@ -12,7 +12,10 @@
 #define RATE_PATIENCE (2 * TIME_SECOND)
 /* Room for those that we have cut and that the library has yet to close. */
 #define SPARE_CONNECTIONS 64
-#define CONNECTION_MEMORY (64 * KIB)
+/* For headers and reading. The library clears it after every request, so more is slower. */
+#define CONNECTION_MEMORY (24 * KIB)
+/* It reads a piece from each connection in a pass; what has arrived should join this round. */
+#define READING_TIME (5 * TIME_MS)
 #define TYPE_TEXT "text/plain; charset=utf-8"
 #define TYPE_METRICS "text/plain; version=0.0.4; charset=utf-8"
 
@@ -331,10 +334,12 @@ bool http_has_work(const struct collector *collector)
 
 void http_run(struct collector *collector)
 {
-	if (!http_has_work(collector))
-		return;
-	collector->http->woken = false;
-	MHD_run(collector->http->daemon);
+	int64_t deadline = time_monotonic() + READING_TIME;
+
+	while (http_has_work(collector) && time_monotonic() < deadline) {
+		collector->http->woken = false;
+		MHD_run(collector->http->daemon);
+	}
 }
 
 void http_stop_listening(struct collector *collector)

@@ -9,6 +9,8 @@
 #define RECORDS_MAX ((uint64_t)250000)
 #define RECEIPTS_MAX ((uint64_t)1000)
 #define FALLBACK_SESSION "unnamed"
+/* A framer copies what it is given until it knows the layout. */
+#define FIRST_PIECE (8 * KIB)
 
 struct intake {
 	struct job *job;
@@ -100,7 +102,9 @@ static bool check_count(struct job *job, struct slice body, uint64_t *ret_count)
 		.take = count_frame, .context = &census, .protobuf = job->adapter->takes_protobuf};
 	struct err ignored;
 	bool few = (!ret_count && body.len < 2 * census.most) ||
-		   (framer_feed(&framer, body, &ignored) && framer_finish(&framer, &ignored));
+		   (framer_feed(&framer, slice_head(body, FIRST_PIECE), &ignored) &&
+		    framer_feed(&framer, slice_from(body, FIRST_PIECE), &ignored) &&
+		    framer_finish(&framer, &ignored));
 
 	buf_free(&framer.unread);
 	buf_free(&census.notes);
@@ -158,7 +162,11 @@ static bool store(struct collector *collector, struct intake *intake, struct sli
 		.retry_key = job->retry_key,
 	};
 	bool ok = line ? ingest_record(&ingest, bytes, line, err) && ingest_flush(&ingest, err)
-		       : ingest_feed(&ingest, bytes, err) && ingest_finish(&ingest, err);
+		       : ingest_feed(&ingest, slice_head(bytes, FIRST_PIECE), err) &&
+				  ingest_feed(&ingest, slice_from(bytes, FIRST_PIECE), err) &&
+				  ingest_finish(&ingest, err);
+
+	collector->bulk += ingest.counts.accepted ? bytes.len : 0;
 
 	add_counts(&job->answer, &ingest.counts);
 	ingest_counts_add(&job->counts, &ingest.counts);

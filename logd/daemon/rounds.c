@@ -6,6 +6,9 @@
 /* A turn takes no further job once it has lasted this long. */
 #define TURN_TIME (10 * TIME_MS)
 
+/* So much makes a good block, and would otherwise be written raw, then erased, then packed. */
+#define BULK_BYTES (768 * KIB)
+
 struct round {
 	struct job *first, **end;
 };
@@ -100,7 +103,9 @@ bool transact(struct collector *collector, bool (*work)(struct collector *, void
 		return false;
 	bool begun = writer_begin(writer, &err);
 	uint64_t size = writer_size(writer);
-	bool worked = begun && work(collector, context, &err);
+	collector->bulk = 0;
+	bool worked = begun && work(collector, context, &err) &&
+		      (collector->bulk < BULK_BYTES || writer_seal(writer, &err));
 
 	if (worked && writer_commit(writer, &err)) {
 		collector->log_size = writer_size(writer);
