@@ -1,7 +1,7 @@
 /*
  * flip_bytes DIR FIRST STRIDE: changes every STRIDE-th byte of DIR/log.db in turn, and fails if
  * verification passes while anything that a reader gets is different. It calls what the commands
- * call, in one process, because starting four programs for each of 50,000 bytes takes too long.
+ * call, in one process, because starting four programs for each of 16,000 bytes takes too long.
  */
 #include <fcntl.h>
 #include <sodium.h>
@@ -76,14 +76,29 @@ static bool read_everything(const char *dir, struct buf *out)
 	return ok;
 }
 
-/* With nothing from outside, so the file alone has to give the change away. */
+static bool stop_at_a_problem(void *report, const struct verify_step *step, struct err *err)
+{
+	(void)step;
+	return !((struct report *)report)->problems.len || err_set(err, ERR_INPUT, "found");
+}
+
+/*
+ * With nothing from outside, so the file alone has to give the change away. The audit starts with
+ * the same walk, which is quicker alone.
+ */
 static bool verifies(const char *dir)
 {
 	const struct anchors none = {0};
 	struct report report = {0};
+	struct store *store = NULL;
 	struct err err;
-	bool ok = audit_log(dir, &none, NULL, NULL, &report, &err) && !report.problems.len;
+	bool ok = verify_open(dir, &none, &report, &store, &err) && store &&
+		  verify_store(store, &none, stop_at_a_problem, &report, &report, &err) &&
+		  !report.problems.len;
 
+	store_close(store);
+	report_free(&report);
+	ok = ok && audit_log(dir, &none, NULL, NULL, &report, &err) && !report.problems.len;
 	report_free(&report);
 	return ok;
 }
@@ -94,7 +109,8 @@ int main(int argc, char **argv)
 	uint64_t stride = 0;
 
 	if (argc != 4 || !slice_to_u64(slice_str(argv[2]), &at) ||
-	    !slice_to_u64(slice_str(argv[3]), &stride) || sodium_init() < 0)
+	    !slice_to_u64(slice_str(argv[3]), &stride) || sodium_init() < 0 ||
+	    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0) != SQLITE_OK)
 		return 2;
 	char *path = mem_printf("%s/" STORE_FILE, argv[1]);
 	int fd = open(path, O_RDWR | O_CLOEXEC);
@@ -108,11 +124,11 @@ int main(int argc, char **argv)
 		const uint8_t flipped = (uint8_t)(byte ^ 1U << at % 8);
 
 		ok = pwrite(fd, &flipped, 1, (off_t)at) == 1;
-		if (!verifies(argv[1]))
-			caught++;
-		else if (read_everything(argv[1], &got) &&
-			 slice_equal(buf_slice(&got), buf_slice(&expected)))
+		if (read_everything(argv[1], &got) &&
+		    slice_equal(buf_slice(&got), buf_slice(&expected)))
 			harmless++;
+		else if (!verifies(argv[1]))
+			caught++;
 		else
 			printf("unnoticed %" PRIu64 "\n", at);
 		ok = ok && pwrite(fd, &byte, 1, (off_t)at) == 1;
