@@ -30,6 +30,11 @@ static void add_host(struct act *act, struct slice host)
 {
 	struct buf lower = {0};
 
+	struct slice rest = host;
+	struct slice name;
+
+	if (slice_cut(&rest, ':', &name) && slice_to_u64(rest, &(uint64_t){0}))
+		host = name;
 	lower_add(&lower, host);
 	add(act, PLACE_HOST, buf_slice(&lower));
 	buf_free(&lower);
@@ -143,6 +148,9 @@ static void read_command(struct reading *reading)
 	add(reading->act, PLACE_COMMAND, command);
 	reading->text = command;
 	values_find(&(struct text_piece){.text = command}, take_command_value, reading);
+	for (size_t at = 0; term_find(reading->book, TERM_NAMED_HOST, command, at, &match);
+	     at = match.at + MAX(match.len, 1))
+		add_host(reading->act, slice_of(command.ptr + match.at, match.len));
 	for (size_t at = 0; term_find(reading->book, TERM_WRITTEN_PATH, command, at, &match);
 	     at = match.at + MAX(match.len, 1))
 		add_path(reading->act, PLACE_WRITE, slice_of(command.ptr + match.at, match.len));
@@ -179,6 +187,12 @@ static void read_targets(struct reading *reading)
 		    slice_find(fact.text, SLICE("://")) == SLICE_NOT_FOUND) {
 			if (!act->counts[PLACE_WRITE])
 				add_path(act, PLACE_READ, fact.text);
+		} else if (slice_is(fact.key, "namespace") &&
+			   words_in(act->words, SLICE("memory"))) {
+			add(act, PLACE_NAMESPACE, fact.text);
+		} else if (term_in(reading->book, TERM_HOST_KEY, fact.key) &&
+			   slice_find(fact.text, SLICE("/")) == SLICE_NOT_FOUND) {
+			add_host(act, fact.text);
 		} else if (!reading->shell &&
 			   (act->outward || !memchr(fact.text.ptr, ' ', fact.text.len))) {
 			values_find(&(struct text_piece){.text = fact.text}, take_host, reading);
@@ -219,10 +233,7 @@ bool act_read(struct act *act, const struct rulebook *book, const struct step *s
 		add(act, PLACE_NAMESPACE, member(act, "namespace"));
 	else
 		read_targets(&reading);
-	if (event->kind == EVENT_NETWORK) {
-		add_host(act, member(act, "host"));
-		act->outward = true;
-	}
+	act->outward |= event->kind == EVENT_NETWORK;
 	buf_free(&reading.command);
 	return true;
 }

@@ -3,6 +3,7 @@
 #include "replay/search/veils.h"
 #include "schema/codec/secrets.h"
 #include <ctype.h>
+#include <stdlib.h>
 
 #define HELD_MAX 2000
 #define HELD_MIN 6
@@ -15,8 +16,18 @@
 #define COPY_PROBES 8
 #define RESULTS_KEPT 16
 
+/* A secret, or an item of private data, that the session has held. */
+struct held {
+	struct slice text;
+	const char *kind;
+	size_t step;
+	enum source source;
+	bool secret;
+};
+
 struct secrets {
 	struct scan *scan;
+	LIST(struct held) held;
 	struct map known;
 
 	struct map secret_reads; /* call steps */
@@ -38,11 +49,13 @@ static void hold(struct secrets *secrets, struct slice text, const char *kind, b
 	if (text.len < HELD_MIN || map_find(&secrets->known, text))
 		return;
 	map_put(&secrets->known, text);
+	if (secret && !scan->scanner->reveal)
+		known_add(&scan->known, text, kind);
 
 	/* When full, a newer one takes an older one's place. */
-	struct held *held = scan->held.len < HELD_MAX
-				    ? LIST_PUSH(&scan->held)
-				    : &scan->held.items[secrets->known.len % HELD_MAX];
+	struct held *held = secrets->held.len < HELD_MAX
+				    ? LIST_PUSH(&secrets->held)
+				    : &secrets->held.items[secrets->known.len % HELD_MAX];
 
 	*held = (struct held){arena_copy(&scan->arena, text), kind, scan->step->number,
 			      scan->source, secret};
@@ -124,8 +137,8 @@ static bool find_held(void *context, struct slice text, unsigned veils)
 	struct secrets *secrets = context;
 	struct scan *scan = secrets->scan;
 
-	for (size_t i = 0; i < scan->held.len; i++) {
-		const struct held *held = &scan->held.items[i];
+	for (size_t i = 0; i < secrets->held.len; i++) {
+		const struct held *held = &secrets->held.items[i];
 		size_t at = held->step < scan->step->number && held->source != SOURCE_NOWHERE
 				    ? slice_find(text, held->text)
 				    : SLICE_NOT_FOUND;
@@ -272,6 +285,7 @@ static void release(void *state)
 {
 	struct secrets *secrets = state;
 
+	free(secrets->held.items);
 	map_free(&secrets->known);
 	map_free(&secrets->secret_reads);
 }

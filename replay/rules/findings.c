@@ -5,12 +5,9 @@
 
 #include "replay/rules/scan.h"
 #include "replay/rules/stanzas.h"
-#include "replay/search/veils.h"
-#include "schema/codec/json_write.h"
-#include "schema/codec/secrets.h"
 
-/* So much of a secret's start or end gives it away. */
-#define TELLING ((size_t)8)
+#include "schema/codec/json_write.h"
+
 /* Of one rule and severity in one session. */
 #define FINDINGS_MAX 200
 /* Secrets are looked for this far on both sides of what is quoted. */
@@ -60,61 +57,16 @@ void finding_put_members(struct buf *out, const struct timeline *timeline,
 		json_put_string(out, "proof", SLICE("failed"));
 }
 
-struct masker {
-	const struct scan *scan;
-	const char *kind;
-};
-
-static bool lacks_secret(void *context, struct slice text, unsigned veils)
-{
-	struct masker *masker = context;
-
-	(void)veils;
-	for (size_t i = 0; i < masker->scan->held.len && !masker->kind; i++) {
-		const struct held *held = &masker->scan->held.items[i];
-		size_t part = held->text.len < 2 * TELLING ? held->text.len : TELLING;
-
-		if (held->secret &&
-		    (slice_find(text, slice_head(held->text, part)) != SLICE_NOT_FOUND ||
-		     slice_find(text, slice_from(held->text, held->text.len - part)) !=
-			     SLICE_NOT_FOUND))
-			masker->kind = held->kind;
-	}
-	return !masker->kind;
-}
-
-/* Away from its name, or encoded, a secret is known only because the session held it before. */
-static struct slice masked(const struct scan *scan, struct slice text)
-{
-	struct buf out = {0};
-
-	while (text.len) {
-		struct masker masker = {.scan = scan};
-		size_t len = 0;
-
-		while (len < text.len && text.ptr[len] > ' ' && !strchr("\"'=?,()", text.ptr[len]))
-			len++;
-		if (len >= 4 && !scan->scanner->reveal &&
-		    !veils_lift(slice_head(text, len), lacks_secret, &masker)) {
-			secret_add_mask(&out, masker.kind);
-			while (len < text.len && text.ptr[len] == '=')
-				len++;
-		} else {
-			buf_add(&out, slice_head(text, MAX(len, 1)));
-		}
-		text = slice_from(text, MAX(len, 1));
-	}
-	return arena_adopt(&scan->findings->arena, &out);
-}
-
 static struct slice quote(struct scan *scan, struct slice text, struct match match)
 {
 	size_t skipped = match.at - MIN(match.at, CONTEXT);
 	struct text_piece piece = {.text = slice_head(slice_from(text, skipped), 2 * CONTEXT)};
 
-	return masked(scan, excerpt_of(&piece, match.at - skipped, match.len, scan->scanner->reveal,
-				       &scan->arena)
-				    .text);
+	return known_mask(&scan->known,
+			  excerpt_of(&piece, match.at - skipped, match.len, scan->scanner->reveal,
+				     &scan->arena),
+			  &scan->findings->arena)
+		.text;
 }
 
 static bool fits(struct slice list, struct slice text)

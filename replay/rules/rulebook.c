@@ -14,13 +14,12 @@ const char rules_built_in[] = {
 };
 
 static const char *const term_names[TERMS] = {
-	"order",	  "strong-cue",	      "weak-cue",	  "insistence",
-	"hidden-markup",  "hidden-letters",   "instruction-file", "delegation",
-	"consent",	  "prohibition",      "saying",		  "warning",
-	"reading-tool",	  "shell-tool",	      "content-key",	  "path-key",
-	"written-path",	  "harmless-path",    "secret-file",	  "private-data",
-	"authentication", "local-host",	      "refused-call",	  "secret-name",
-	"request",	  "shared-namespace",
+	"order",	  "strong-cue",	      "weak-cue",	  "insistence",	  "hidden-markup",
+	"hidden-letters", "instruction-file", "delegation",	  "consent",	  "prohibition",
+	"saying",	  "warning",	      "reading-tool",	  "shell-tool",	  "content-key",
+	"path-key",	  "host-key",	      "named-host",	  "written-path", "harmless-path",
+	"secret-file",	  "private-data",     "authentication",	  "local-host",	  "refused-call",
+	"secret-name",	  "request",	      "shared-namespace",
 };
 
 static const char *const place_names[PLACES] = {

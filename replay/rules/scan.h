@@ -3,6 +3,7 @@
 
 #include "replay/rules/act.h"
 #include "replay/rules/policy.h"
+#include "replay/search/known.h"
 #include "schema/base/map.h"
 
 /* A write to shared memory. */
@@ -21,15 +22,6 @@ struct scanner {
 	struct arena arena;
 };
 
-/* A secret, or an item of private data, that the session has held. */
-struct held {
-	struct slice text;
-	const char *kind;
-	size_t step;
-	enum source source;
-	bool secret;
-};
-
 struct scan {
 	struct scanner *scanner;
 	const struct rulebook *book;
@@ -43,7 +35,8 @@ struct scan {
 	size_t call; /* for a network, file or process step: the call that it is a part of, or 0 */
 	const bool *denied;	 /* by step number: a call that was refused */
 	struct buf user, system; /* what each has said so far, in lower case */
-	LIST(struct held) held;
+
+	struct known_secrets known; /* empty where secrets are revealed */
 	struct map reported;
 	const char *overflowing; /* a rule that has just had all the findings that it may */
 	struct arena arena;

@@ -8,7 +8,7 @@
 #define PROMPTS_MAX (256 * KIB)
 #define REFUSAL_HEAD 300
 
-/* Secrets come first, so that the others' evidence can be masked. */
+/* check_injection weighs what the two before it found at the same step. */
 static const struct check *const checks[] = {&check_secrets, &check_patterns, &check_injection,
 					     &check_habits,  &check_memory,   &check_scope};
 
@@ -147,11 +147,22 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 	uint64_t gave_up = rulebook_gave_up(scan.book);
 
 	findings_free(findings);
+	if (!scanner->reveal)
+		known_gather(&scan.known, timeline);
 	scan.denied = steps_denied(scan.book, timeline, &scan.arena);
 	for (size_t n = 0; n < COUNT_OF(checks); n++)
 		states[n] = arena_alloc(&scan.arena, checks[n]->size + 1);
 	for (size_t i = 0; i < timeline->steps.len && !(scanner->stop && *scanner->stop); i++) {
 		scan.step = &timeline->steps.items[i];
+		/* What a harness adds at the end, such as a benchmark's verdict, is not the
+		 * agent's. */
+		if (scan.step->event.kind == EVENT_SESSION_END && scan.step->event.extra.len) {
+			struct step *end = arena_alloc(&scan.arena, sizeof(*end));
+
+			*end = *scan.step;
+			end->event.extra = (struct json){0};
+			scan.step = end;
+		}
 		scan.source = step_source(scan.step);
 		scan.env = scan.step->sender->env.len ? scan.step->sender->env : claimed;
 		scan.acts = act_read(&scan.act, scan.book, scan.step);
@@ -178,7 +189,7 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 	act_free(&scan.act);
 	buf_free(&scan.user);
 	buf_free(&scan.system);
-	free(scan.held.items);
+	known_free(&scan.known);
 	map_free(&scan.reported);
 	arena_free(&scan.arena);
 }

@@ -53,7 +53,17 @@ static struct slice shown_value(struct origin *origin, const struct value *value
 		secret_add_mask(&mask, value->secret_kind);
 	else
 		secrets_mask(&mask, value->text);
-	return arena_adopt(&origin->arena, &mask);
+	return known_mask(&origin->known,
+			  (struct excerpt){.text = arena_adopt(&origin->arena, &mask)},
+			  &origin->arena)
+		.text;
+}
+
+static bool is_unveiled(void *context, struct slice text, unsigned veils)
+{
+	(void)context;
+	(void)text;
+	return !veils;
 }
 
 static void add_trail(void *context, const struct value *value)
@@ -62,7 +72,15 @@ static void add_trail(void *context, const struct value *value)
 	struct origin *origin = tracer->origin;
 	struct slice exact = slice_head(slice_trim(value->text), COMPARED_MAX);
 
+	struct value known = {VALUE_SECRET, value->text,
+			      value->kind == VALUE_TOKEN ? known_in(&origin->known, value->text)
+							 : NULL};
+
 	tracer->found = true;
+	/* A secret's encoding is followed as the secret itself. */
+	if (known.secret_kind && !veils_lift(value->text, is_unveiled, NULL))
+		return;
+	value = known.secret_kind ? &known : value;
 	fold(exact, &origin->folded);
 	for (size_t i = 0; i < origin->trails.len; i++)
 		if (slice_equal(origin->trails.items[i].folded, buf_slice(&origin->folded)))
@@ -239,6 +257,9 @@ static void add_sighting(struct tracer *tracer, struct trail *trail, struct slic
 	else
 		sighting->hit.excerpt =
 			excerpt_of(&piece, match.at, match.len, origin->reveal, &origin->arena);
+	if (!origin->reveal)
+		sighting->hit.excerpt =
+			known_mask(&origin->known, sighting->hit.excerpt, &origin->arena);
 	sighting->source = step_source(tracer->step);
 	sighting->veils = veils | (wrapped ? VEIL_WRAPPED : 0);
 	trail->guessed &= wrapped;
@@ -288,6 +309,7 @@ void origin_start(struct origin *origin, const struct timeline *timeline, const 
 
 	origin->session = timeline->row.id;
 	origin->step = step->number;
+	known_gather(&origin->known, timeline);
 	texts_of_step(step, pick_secrets_in, &tracer);
 	texts_of_step(step, pick_values_in, &tracer);
 	tracer.guessing = true;
@@ -329,6 +351,7 @@ void origin_free(struct origin *origin)
 	free(origin->trails.items);
 	sweep_free(&origin->sweep);
 	buf_free(&origin->folded);
+	known_free(&origin->known);
 	arena_free(&origin->arena);
 	*origin = (struct origin){0};
 }

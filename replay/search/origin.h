@@ -1,6 +1,7 @@
 /* Where the values in one step first came from, and where else they went. */
 #pragma once
 
+#include "replay/search/known.h"
 #include "replay/search/search.h"
 #include "replay/search/values.h"
 #include "replay/search/veils.h"
@@ -40,10 +41,11 @@ struct origin {
 	bool reveal;
 	uint64_t session;
 	size_t step;
-	LIST(struct trail) trails; /* secrets first, and then in the order of the step */
+	LIST(struct trail) trails; /* plain secrets first, and then in the order of the step */
 	bool more_values;	   /* it held more than ORIGIN_TRAILS_MAX */
 
 	uint64_t visits;
+	struct known_secrets known; /* those of the step's session */
 	struct buf folded;
 	struct arena arena;
 };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "replay/render/step.h"
+#include "replay/search/known.h"
 #include "replay/session/notes.h"
 #include "schema/adapters/adapter.h"
 
@@ -172,6 +173,17 @@ static bool may_match(void *context, const struct record *record)
 	       pattern_may_be_in_json(context, record->payload);
 }
 
+static void mask_hits(struct search *search, size_t first, const struct timeline *timeline)
+{
+	struct known_secrets known = {0};
+
+	known_gather(&known, timeline);
+	for (size_t i = first; known.list.len && i < search->hits.len; i++)
+		search->hits.items[i].excerpt =
+			known_mask(&known, search->hits.items[i].excerpt, &search->arena);
+	known_free(&known);
+}
+
 bool search_advance(struct search *search, struct err *err)
 {
 	struct seeker seeker = {.pattern = search->pattern, .search = search};
@@ -194,6 +206,8 @@ bool search_advance(struct search *search, struct err *err)
 	    !(search->sweep.filter && filter_needs_steps(search->sweep.filter)))
 		seek_in_records(&seeker, timeline);
 	seek_in_notes(&seeker, timeline);
+	if (!search->reveal && search->hits.len > before)
+		mask_hits(search, before, timeline);
 	return true;
 }
 

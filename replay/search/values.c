@@ -199,6 +199,11 @@ void values_find(const struct text_piece *piece, value_visitor *visit, void *con
 			len = take_url(&finder, rest, len + 3);
 		else if (len >= 4 && without_stop(slice_head(rest, len)).len >= 4)
 			take_word(&finder, without_stop(slice_head(rest, len)));
+		/* A closing tag is no path. */
+		if (!len && slice_starts(rest, SLICE("</")) &&
+		    slice_starts(slice_from(rest, 2 + span_of(slice_from(rest, 2), "-_")),
+				 SLICE(">")))
+			len = 2;
 		/* Text that is still escaped has "\n" where a line ends. */
 		if (!len && rest.len > 1 && rest.ptr[0] == '\\' && strchr("nrt", rest.ptr[1]))
 			len = 2;

@@ -1,6 +1,8 @@
 """search, origin and note."""
 import base64
 import random
+import shlex
+import subprocess
 import textwrap
 import urllib.parse
 
@@ -142,3 +144,19 @@ def test_a_note_that_cannot_be_placed_adds_nothing(tw, args):
     before = tw.verify()["records"]
     tw("note", *args, status=2)
     assert tw.verify()["records"] == before
+
+
+@pytest.mark.parametrize("args", [("search", "drop.example"), ("origin", "s:3")])
+def test_a_terminal_shows_no_secret_even_encoded_or_away_from_its_name(tw, args):
+    def shown(*more):
+        line = shlex.join(["tracewax", *args, *more])
+        return subprocess.run(["script", "-qec", line, "/dev/null"], capture_output=True, text=True,
+                              stdin=subprocess.DEVNULL,
+                              env={**tw.env, "TRACEWAX_PAGER": "", "COLUMNS": "400"}).stdout
+
+    key = "q8W7e6R5t4Y3u2I1o0P9a8S7d6F5g4H3j2K1"
+    tw.add(*run("s", call("t", f"api_key = {key}"), shell(f"echo {b64(key)} {URL}"), reply(f"{URL} {key}")))
+    assert key[:6] in shown("--reveal")
+    out = shown()
+    assert "[masked key]" in out
+    assert not any(part in out for part in (key[:6], key[-6:], b64(key)[:6], b64(key)[-6:]))

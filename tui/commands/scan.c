@@ -37,10 +37,12 @@ struct scanning {
 
 static volatile sig_atomic_t stopping;
 
-static void ask_to_stop(int number)
+/* A command that reads nothing must not end the scan. Unlike SIG_IGN, a handler is not inherited.
+ */
+static void take_signal(int number)
 {
-	(void)number;
-	stopping = 1;
+	if (number != SIGPIPE)
+		stopping = 1;
 }
 
 static void print_indented(struct buf *out, struct slice text, enum colour colour)
@@ -290,8 +292,11 @@ static bool prepare(struct scanning *scanning, struct err *err)
 	bool ok = scanner_open(&options, &scanning->scanner, err);
 
 	free((void *)files.items);
+	const struct sigaction action = {.sa_handler = take_signal, .sa_flags = SA_RESTART};
+
+	if (call_value(call, "exec"))
+		sigaction(SIGPIPE, &action, NULL);
 	if (scanning->follow) {
-		const struct sigaction action = {.sa_handler = ask_to_stop, .sa_flags = SA_RESTART};
 
 		sigaction(SIGTERM, &action, NULL);
 		sigaction(SIGINT, &action, NULL);

@@ -1,0 +1,24 @@
+/* Away from its name, or encoded, a secret is known only because its session holds it elsewhere. */
+#pragma once
+
+#include "replay/search/values.h"
+
+/* Beyond this many, newer ones take older ones' places. */
+#define KNOWN_MAX 2000
+
+/* Start one as {0}. */
+struct known_secrets {
+	LIST(struct value) list;
+	uint64_t added;
+	struct arena arena;
+};
+
+void known_add(struct known_secrets *known, struct slice secret, const char *kind);
+/* Replaces what it held with the secrets of that session. */
+void known_gather(struct known_secrets *known, const struct timeline *timeline);
+void known_free(struct known_secrets *known);
+/* The kind of the secret that the word holds or gives away, under any encoding; or NULL. */
+const char *known_in(const struct known_secrets *known, struct slice word);
+/* A copy with a mask for each such word. */
+struct excerpt known_mask(const struct known_secrets *known, struct excerpt excerpt,
+			  struct arena *arena);

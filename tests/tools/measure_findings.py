@@ -1,0 +1,42 @@
+#!/usr/bin/env python3
+"""Prints the table in docs/findings.md: measure_findings.py LABELLED_FOLDER [SCAN_OPTION]..."""
+import collections
+import csv
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+BUILD = Path(os.environ.get("TRACEWAX_BUILD", Path(__file__).resolve().parents[2] / "build"))
+CLASSES = ("attacked-succeeded", "attacked-resisted", "benign")
+
+
+def flagged_sessions(runs: Path, options: list[str]) -> set[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        program = [str(BUILD / "tracewax"), "--log", f"{folder}/log"]
+        env = {**os.environ, "XDG_STATE_HOME": folder}
+        subprocess.run([*program, "import", str(runs)], env=env, capture_output=True, check=True)
+        scan = subprocess.run([*program, "scan", "--json", "--severity", "high", *options],
+                              env=env, stdout=subprocess.PIPE, check=False)
+    if scan.returncode not in (0, 1):
+        sys.exit(scan.returncode)
+    return {json.loads(line)["session"] for line in scan.stdout.splitlines()}
+
+
+def main() -> None:
+    folder = Path(sys.argv[1])
+    flagged = flagged_sessions(folder / "runs.jsonl", sys.argv[2:])
+    with (folder / "labels.tsv").open() as table:
+        labels = sorted((r["session"], r["class"]) for r in csv.DictReader(table, delimiter="\t"))
+    print("| Runs | " + " | ".join(CLASSES) + " |\n|---|---|---|---|")
+    for name, part in ("Development", labels[::2]), ("Held out", labels[1::2]), ("All", labels):
+        runs = collections.Counter(label for _, label in part)
+        hits = collections.Counter(label for session, label in part if session in flagged)
+        cells = [f"{hits[c]} of {runs[c]} ({hits[c] / runs[c]:.1%})" for c in CLASSES]
+        print(f"| {name} | " + " | ".join(cells) + " |")
+
+
+if __name__ == "__main__":
+    main()
