@@ -28,7 +28,8 @@ void step_put_members(struct buf *out, const struct timeline *timeline, const st
 	static const char *const ours[] = {
 		"session", "step",	    "record", "sender",	  "received",
 		"depth",   "paired",	    "proof",  "conflict", "parent_missing",
-		"masked",  "weak_identity", "hash",   "log",	  NULL};
+		"masked",  "weak_identity", "hash",   "log",	  "state",
+		NULL};
 	uint8_t flags = step->record ? step->record->flags : 0;
 
 	json_put_string(out, "session", session_name(&timeline->row));

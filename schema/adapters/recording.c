@@ -117,31 +117,32 @@ struct rebuild {
 	struct arena arena;
 };
 
+struct body_part body_part_read(struct json item, struct arena *arena)
+{
+	if (json_type(item) == JSON_ARRAY)
+		return (struct body_part){.quoted = true,
+					  .offset = json_count(json_at(item, 0)),
+					  .len = json_count(json_at(item, 1))};
+	struct slice bytes = json_type(item) == JSON_OBJECT ? json_raw(json_get(item, "new"))
+							    : json_text(item, arena);
+
+	return (struct body_part){.bytes = bytes, .len = bytes.len};
+}
+
 static bool read_parts(struct rebuild *rebuild, const struct entry *entry, struct err *err)
 {
 	rebuild->parts.len = rebuild->size = 0;
 	arena_reset(&rebuild->arena);
 	JSON_EACH (item, entry->body) {
-		struct slice bytes = {0};
-		uint64_t offset = 0;
-		uint64_t len = 0;
+		struct body_part part = body_part_read(item.value, &rebuild->arena);
 
-		if (json_type(item.value) == JSON_ARRAY) {
-			offset = json_count(json_at(item.value, 0));
-			len = json_count(json_at(item.value, 1));
-		} else {
-			bytes = json_type(item.value) == JSON_OBJECT
-					? json_raw(json_get(item.value, "new"))
-					: json_text(item.value, &rebuild->arena);
-			len = bytes.len;
-		}
-		if (offset > RECORDING_BODY_MAX || len > RECORDING_BODY_MAX - rebuild->size ||
-		    ++rebuild->work > WORK_MAX)
+		if (part.offset > RECORDING_BODY_MAX ||
+		    part.len > RECORDING_BODY_MAX - rebuild->size || ++rebuild->work > WORK_MAX)
 			return err_set(err, ERR_INPUT, "the body is too large to put together");
-		if (len)
+		if (part.len)
 			*LIST_PUSH(&rebuild->parts) =
-				(struct part){rebuild->size, len, bytes.ptr, offset};
-		rebuild->size += len;
+				(struct part){rebuild->size, part.len, part.bytes.ptr, part.offset};
+		rebuild->size += part.len;
 	}
 	return true;
 }

@@ -28,6 +28,17 @@ size_t secrets_mask_json(struct buf *out, struct slice json);
 /* For server-sent events or JSON lines. Also masks a secret that is split over several deltas. */
 size_t secrets_mask_stream(struct buf *out, struct slice stream);
 
+/* What to mask in a model's or a server's traffic. */
+struct mask_plan {
+	const struct slice *keys; /* these very bytes, whatever their shape; none is empty */
+	size_t key_count;
+	bool detect; /* and whatever else looks like a secret */
+};
+
+/* JSON, a stream or text: the input itself if it holds none, and otherwise a copy in `arena`. */
+struct slice secrets_hide_traffic(struct slice input, const struct mask_plan *plan,
+				  struct arena *arena);
+
 /* The input itself if it holds no secret, and otherwise a masked copy in `arena`. */
 struct slice secrets_hide(struct slice text, struct arena *arena);
 struct json secrets_hide_json(struct json value, struct arena *arena);

@@ -19,6 +19,7 @@ struct masker {
 	LIST(struct secret) cuts; /* by their place in `input` */
 	struct joined one, deltas[COUNT_OF(delta_keys)];
 	bool streaming;
+	struct slice key; /* unless it is empty, the one thing to look for */
 };
 
 /* Moves through a joined text and the strings behind it in step. */
@@ -40,11 +41,24 @@ static void cut(struct masker *masker, const uint8_t *start, const uint8_t *end,
 							    (size_t)(end - start), kind};
 }
 
+/* The one after `*secret`. */
+static bool find_next(const struct masker *masker, struct slice text, struct secret *secret)
+{
+	size_t from = secret->at + secret->len;
+
+	if (!masker->key.len)
+		return secret_find(text, from, secret);
+	size_t at = slice_find(slice_from(text, from), masker->key);
+
+	*secret = (struct secret){from + at, masker->key.len, "api-key"};
+	return at != SLICE_NOT_FOUND;
+}
+
 static void cut_text(struct masker *masker, struct slice text)
 {
 	struct secret secret = {0};
 
-	while (secret_find(text, secret.at + secret.len, &secret))
+	while (find_next(masker, text, &secret))
 		cut(masker, text.ptr + secret.at, text.ptr + secret.at + secret.len, secret.kind);
 }
 
@@ -93,7 +107,7 @@ static void cut_joined(struct masker *masker, struct joined *joined)
 	struct cursor cursor = {.joined = joined};
 	struct secret secret = {0};
 
-	while (secret_find(buf_slice(&joined->text), secret.at + secret.len, &secret)) {
+	while (find_next(masker, buf_slice(&joined->text), &secret)) {
 		cursor_move(masker, &cursor, secret.at, NULL);
 		cursor_move(masker, &cursor, secret.at + secret.len, secret.kind);
 	}
@@ -120,7 +134,7 @@ static void cut_string(struct masker *masker, struct slice name, struct json str
 		join(&masker->one, string);
 	const char *kind = secret_named(name, plain ? raw : buf_slice(&masker->one.text));
 
-	if (kind)
+	if (kind && !masker->key.len)
 		cut(masker, raw.ptr, raw.ptr + raw.len, kind);
 	if (plain)
 		cut_text(masker, raw);
@@ -215,21 +229,45 @@ size_t secrets_mask_json(struct buf *out, struct slice json)
 	return mask(out, json, true, false);
 }
 
-size_t secrets_mask_stream(struct buf *out, struct slice stream)
+static void cut_stream(struct masker *masker)
 {
-	struct masker masker = {.input = stream, .streaming = true};
 	struct slice line;
 
-	for (struct slice rest = stream; slice_split(&rest, '\n', &line);) {
+	masker->streaming = true;
+	for (struct slice rest = masker->input; slice_split(&rest, '\n', &line);) {
 		slice_skip(&line, SLICE("data:"));
-		if (!cut_json(&masker, line))
-			cut_text(&masker, line);
+		if (!cut_json(masker, line))
+			cut_text(masker, line);
 	}
 	for (size_t i = 0; i < COUNT_OF(delta_keys); i++) {
-		cut_joined(&masker, &masker.deltas[i]);
-		joined_free(&masker.deltas[i]);
+		cut_joined(masker, &masker->deltas[i]);
+		joined_free(&masker->deltas[i]);
 	}
+}
+
+size_t secrets_mask_stream(struct buf *out, struct slice stream)
+{
+	struct masker masker = {.input = stream};
+
+	cut_stream(&masker);
 	return finish(&masker, out, false);
+}
+
+struct slice secrets_hide_traffic(struct slice input, const struct mask_plan *plan,
+				  struct arena *arena)
+{
+	for (size_t i = 0; i < plan->key_count + plan->detect; i++) {
+		struct masker masker = {.input = input};
+		struct buf masked = {0};
+
+		if (i < plan->key_count)
+			masker.key = plan->keys[i];
+		if (!cut_json(&masker, input))
+			cut_stream(&masker);
+		if (finish(&masker, &masked, true))
+			input = arena_adopt(arena, &masked);
+	}
+	return input;
 }
 
 struct slice secrets_hide(struct slice text, struct arena *arena)

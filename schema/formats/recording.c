@@ -1,0 +1,254 @@
+/* What `record`, `proxy`, `mcp` and `rerun` write. */
+#include "schema/adapters/recording.h"
+
+#include <stdlib.h>
+
+#include "schema/adapters/echoes.h"
+#include "schema/adapters/mcp_messages.h"
+#include "schema/adapters/members.h"
+#include "schema/adapters/messages.h"
+#include "schema/adapters/streams.h"
+#include "schema/codec/json_build.h"
+#include "schema/codec/sse.h"
+
+struct pass {
+	struct reading *reading;
+	struct recording recording;
+	struct echoes *echoes;
+};
+
+static bool recording_detect(struct json value)
+{
+	struct entry entry;
+	struct err ignored;
+
+	return json_get(value, "recorded").len && entry_parse(json_raw(value), &entry, &ignored) &&
+	       json_given(entry.session);
+}
+
+static bool recording_file(struct slice payload, struct arena *arena, struct filing *ret,
+			   struct err *err)
+{
+	struct entry entry;
+	bool ok = entry_parse(payload, &entry, err);
+
+	(void)arena;
+	*ret = (struct filing){.session = ok ? entry.session : (struct json){0}};
+	return ok;
+}
+
+static struct event enter(struct pass *pass, const struct entry *entry)
+{
+	struct event event = {.record = entry->record->seq};
+
+	members_time(pass->reading, entry->time, &event);
+	echoes_enter(pass->echoes, entry);
+	return event;
+}
+
+/* The body's bytes, where it quotes nothing. */
+static struct slice own_bytes(struct pass *pass, const struct entry *entry)
+{
+	struct buf bytes = {0};
+
+	JSON_EACH (item, entry->body)
+		buf_add(&bytes, body_part_read(item.value, pass->reading->arena).bytes);
+	return arena_adopt(pass->reading->arena, &bytes);
+}
+
+static void read_answer(struct pass *pass, const struct entry *entry)
+{
+	struct reading *reading = pass->reading;
+	struct event event = enter(pass, entry);
+	struct json body = entry_json(entry);
+	struct json status = json_get(entry->whole, "status");
+	struct json cut = json_get(entry->whole, "cut");
+	struct slice type =
+		json_text(json_path(entry->whole, "headers.content-type"), reading->arena);
+
+	if (json_given(cut))
+		event.caveat = json_quote(reading->arena,
+					  arena_printf(reading->arena, "incomplete: %.*s",
+						       SLICE_FMT(json_text(cut, reading->arena))));
+	if (json_count(status) < 200 || json_count(status) >= 300) {
+		event.kind = EVENT_ERROR;
+		event.extra = MEMBERS_OBJECT(reading, {"status", status});
+		event.text = members_either(json_path(body, "error.message"), body);
+		if (!event.text.len)
+			event.text = json_quote(reading->arena, own_bytes(pass, entry));
+		reading_emit(reading, &event);
+	} else if (body.len) {
+		messages_emit_response(reading, body, event);
+	} else if (sse_is_type(type)) {
+		stream_emit(reading, own_bytes(pass, entry), event);
+	} else {
+		event.name = JSON_WORD("answer");
+		event.text = json_quote(reading->arena, own_bytes(pass, entry));
+		reading_emit(reading, &event);
+	}
+}
+
+static bool is_model_path(struct json path)
+{
+	struct slice rest = slice_head(json_raw(path), path.len - 1);
+	struct slice name = rest;
+
+	slice_cut(&rest, '?', &name);
+	return slice_ends(name, SLICE("/chat/completions")) ||
+	       slice_ends(name, SLICE("/responses")) || slice_ends(name, SLICE("/messages"));
+}
+
+/* The members besides the conversation that are new, and whatever is unusual about the request. */
+static void read_settings(struct pass *pass, const struct entry *entry, struct event event)
+{
+	struct json path = json_get(entry->whole, "path");
+	struct buf settings = {0};
+	bool parted = false;
+
+	buf_add_byte(&settings, '{');
+	JSON_EACH (part, entry->body) {
+		struct json key = json_get(part.value, "key");
+
+		parted |= json_type(part.value) != JSON_STRING;
+		if (json_type(key) == JSON_STRING && !request_key_is_prompt(key))
+			json_copy_member(&settings, key, json_get(part.value, "new"));
+	}
+	buf_add_byte(&settings, '}');
+	event.kind = EVENT_NOTE;
+	event.input = json_adopt(pass->reading->arena, &settings);
+	if (!parted)
+		event.input = json_quote(pass->reading->arena, own_bytes(pass, entry));
+	if (!members_filled(event.input))
+		event.input = (struct json){0};
+	if (!is_model_path(path))
+		event.extra =
+			MEMBERS_OBJECT(pass->reading, {"method", json_get(entry->whole, "method")},
+				       {"path", path});
+	else
+		event.extra = MEMBERS_OBJECT(pass->reading, {"about", JSON_WORD("request")});
+	if (event.input.len || !is_model_path(path))
+		reading_emit(pass->reading, &event);
+}
+
+static void read_messages(struct pass *pass, const struct entry *entry, struct event event,
+			  bool conversation)
+{
+	size_t offset = 0;
+
+	JSON_EACH (part, entry->body) {
+		struct json key = json_get(part.value, "key");
+		struct json value = json_get(part.value, "new");
+		bool spoken = request_key_is_conversation(key) || json_is(key, "prompt");
+
+		echoes_place(pass->echoes, offset);
+		offset += body_part_read(part.value, pass->reading->arena).len;
+		if (!request_key_is_prompt(key) || spoken != conversation || !members_filled(value))
+			continue;
+		event.role = spoken ? JSON_WORD("user") : JSON_WORD("system");
+		if (!spoken)
+			value = MEMBERS_OBJECT(pass->reading, {"content", value});
+		messages_emit(pass->reading, value, event);
+	}
+}
+
+/* The answer comes straight after its request, whatever was logged while it was on its way. */
+static void read_request(struct pass *pass, const struct entry *entry)
+{
+	const struct recording *recording = &pass->recording;
+	const struct entry *answer = recording_find(recording, entry, ENTRY_ANSWER, entry->link);
+	struct event event = enter(pass, entry);
+
+	if (recording_find(recording, entry, ENTRY_REQUEST, entry->link) != entry)
+		answer = NULL;
+	if (entry->base.len && !recording_find(recording, entry, ENTRY_REQUEST, entry->base))
+		event.caveat =
+			JSON_WORD("incomplete: it repeats a request that is erased or missing");
+	else if (!answer)
+		event.caveat = JSON_WORD("no answer");
+	read_settings(pass, entry, event);
+	read_messages(pass, entry, event, false);
+	read_messages(pass, entry, event, true);
+	if (answer)
+		read_answer(pass, answer);
+}
+
+static void read_mcp(struct pass *pass, const struct entry *entry)
+{
+	struct reading *reading = pass->reading;
+	struct event event = enter(pass, entry);
+	struct json message = entry_json(entry);
+	bool from_client = entry->kind == ENTRY_TO_SERVER;
+
+	if (mcp_is_message(message)) {
+		mcp_emit(reading, message, from_client ? MCP_FROM_CLIENT : MCP_FROM_SERVER,
+			 json_text(entry->link, reading->arena), event);
+		return;
+	}
+	event.name = from_client ? JSON_WORD("to_server") : JSON_WORD("from_server");
+	event.caveat = JSON_WORD("not a JSON-RPC message");
+	event.text = json_quote(reading->arena, own_bytes(pass, entry));
+	reading_emit(reading, &event);
+}
+
+static void read_plain(struct pass *pass, const struct entry *entry)
+{
+	struct event event = enter(pass, entry);
+
+	event.extra = MEMBERS_EXCEPT(pass->reading, entry->whole, "recorded", "session", "time",
+				     "link", "text");
+	event.text = json_get(entry->whole, "text");
+	if (entry->kind == ENTRY_SERVER) {
+		event.name = JSON_WORD("mcp_server");
+		event.flags = EVENT_ROUTINE;
+	} else if (entry->kind == ENTRY_FAULT) {
+		event.kind = EVENT_ERROR;
+	} else {
+		event.kind = entry->kind == ENTRY_START ? EVENT_SESSION_START : EVENT_SESSION_END;
+	}
+	reading_emit(pass->reading, &event);
+}
+
+static void read_entry(struct pass *pass, const struct entry *entry)
+{
+	const struct recording *recording = &pass->recording;
+
+	if (entry->kind == ENTRY_REQUEST)
+		read_request(pass, entry);
+	else if (entry->kind == ENTRY_TO_SERVER || entry->kind == ENTRY_FROM_SERVER)
+		read_mcp(pass, entry);
+	else if (entry->kind != ENTRY_ANSWER)
+		read_plain(pass, entry);
+	else if (!recording_find(recording, entry, ENTRY_REQUEST, entry->link) ||
+		 recording_find(recording, entry, ENTRY_ANSWER, entry->link) != entry)
+		read_answer(pass, entry);
+}
+
+static void recording_read_all(struct reading *reading, const struct record *records, size_t count)
+{
+	struct pass pass = {.reading = reading, .echoes = echoes_start(reading)};
+	struct entry unread;
+	struct err err;
+
+	for (size_t i = 0; i < count; i++)
+		(void)!recording_add(&pass.recording, &records[i],
+				     &err); /* said below, in its place */
+	for (size_t i = 0; i < count; i++) {
+		const struct entry *entry = recording_at(&pass.recording, records[i].seq);
+
+		if (entry)
+			read_entry(&pass, entry);
+		else if (!entry_parse(records[i].payload, &unread, &err))
+			reading_unparsed(reading, &records[i], err.text);
+	}
+	echoes_end(pass.echoes);
+	recording_free(&pass.recording);
+}
+
+const struct adapter adapter_recording = {
+	.name = "recording",
+	.summary = "What record, proxy, mcp and rerun write",
+	.number = RECORDING_FORMAT,
+	.detect = recording_detect,
+	.file = recording_file,
+	.read_all = recording_read_all,
+};
