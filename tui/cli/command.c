@@ -188,7 +188,7 @@ static enum status run_parsed(struct call *call)
 		command_help(call->command, &help);
 		output_flush(&help);
 	} else if (!call->log && !call->command->log_optional) {
-		say("there is no home folder to keep a log in; give --log DIR");
+		say(NO_DEFAULT_LOG);
 		status = STATUS_TROUBLE;
 	} else {
 		status = call->command->run(call);

@@ -25,6 +25,7 @@ struct option {
 		.name = "json", .help = "Print one JSON object a line" \
 	}
 #define ANY_NUMBER SIZE_MAX
+#define NO_DEFAULT_LOG "there is no home folder to keep a log in; give --log DIR"
 
 enum command_group {
 	GROUP_RECORD,

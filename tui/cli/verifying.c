@@ -50,7 +50,7 @@ static bool gather_anchors(struct call *call, struct anchors *anchors, struct er
 	       (call_flag(call, "no-pin") || anchors_add_pin(anchors, call->log, err));
 }
 
-static bool show_progress(void *context, const struct verify_step *step, struct err *err)
+bool verify_show_progress(void *context, const struct verify_step *step, struct err *err)
 {
 	(void)context, (void)err;
 	progress_show("verifying", step->end, step->total);
@@ -146,7 +146,7 @@ enum status verify_and_report(struct call *call, verifier_fn *verifier, asker_fn
 	if (proofs_recognise(call->log))
 		return verify_proof(call);
 	bool ok = gather_anchors(call, &anchors, &err) && consult(call, ask, &anchors, &err) &&
-		  verifier(call->log, &anchors, show_progress, NULL, &report, &err);
+		  verifier(call->log, &anchors, verify_show_progress, NULL, &report, &err);
 	enum status status = ok ? status_of(report_verdict(&report, &anchors)) : fail(&err);
 
 	if (ok && call_flag(call, "json"))

@@ -116,13 +116,23 @@ static bool run_to(const struct call *call, const struct timeline *timeline, uin
 {
 	bool backward = call_flag(call, "previous");
 	const char *what = call_value(call, backward ? "previous" : "next");
+	struct findings findings = {0};
+	struct scanner *scanner = NULL;
 	struct seek seek;
 
 	if (backward && call_flag(call, "next"))
 		return err_set(err, ERR_USAGE, "give --next or --previous, not both");
 	if (!seek_parse(slice_str(what), &seek, err))
 		return false;
+	if (seek.kind == SEEK_FINDING) {
+		if (!scanner_open(&(struct scan_options){.log = call->log}, &scanner, err))
+			return false;
+		scanner_scan(scanner, timeline, &findings);
+		scanner_close(scanner);
+		seek.findings = &findings;
+	}
 	*step = seek_step(timeline, &seek, backward && !*step ? SIZE_MAX : *step, backward);
+	findings_free(&findings);
 	if (!*step)
 		say("no %s step matches %s", backward ? "earlier" : "later", what);
 	return true;

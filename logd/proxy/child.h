@@ -1,0 +1,20 @@
+/* Running an agent or a server as if we were not in between. */
+#pragma once
+
+#include <signal.h>
+#include <sys/types.h>
+
+#include "schema/base/err.h"
+
+/*
+ * Call it before any thread starts. Blocks the signals that end a program, and SIGCHLD, and gives
+ * a descriptor to read them from. SIGPIPE is ignored from here on.
+ */
+MUST_USE bool child_catch_signals(int *ret_fd, struct err *err);
+/* `in` and `out` become its stdin and stdout, unless they are -1. */
+MUST_USE bool child_start(char *const *words, int in, int out, pid_t *ret, struct err *err);
+/*
+ * Take one signal, and pass it on unless the terminal has sent it to the child too. True once the
+ * child has ended, with its status as a shell would give it; without a child, on any but SIGCHLD.
+ */
+bool child_take_signal(int signals, pid_t child, int *ret_status);

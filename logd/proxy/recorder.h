@@ -1,0 +1,63 @@
+/* What the model recorder and the MCP recorder share. docs/replay.md describes them from outside.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "logd/proxy/scribe.h"
+#include "logd/proxy/upstream.h"
+
+/* The standing proxy writes as this and the name of the sender whose token it was shown. */
+#define RECORDER_PROXY_PREFIX "proxy:"
+#define RECORDER_KEYS_MAX 16
+
+enum replies {
+	REPLIES_DONE,
+	REPLIES_HELD, /* more are ready, and wait for their recorded turn */
+	REPLIES_LAST, /* the server had ended by itself here */
+};
+
+/* Answers in place of the provider and the MCP servers. Called from many threads. */
+struct understudy {
+	/* Fill in the answer, or return false to let the request go live. */
+	bool (*request)(void *context, const struct request *request, struct answer *ret);
+	/* A server is wanted; gives the number by which the next two know it. */
+	size_t (*server)(void *context, struct json command);
+	/* Take a client's message, or return false to let it go to the real server. */
+	bool (*message)(void *context, size_t server, struct slice line);
+	/* Append the lines that the client is to get now. The status goes with REPLIES_LAST. */
+	enum replies (*replies)(void *context, size_t server, bool impatient, struct buf *lines,
+				uint8_t *ret_status);
+	void *context;
+};
+
+/* Start one as RECORDER_INIT and fill in the first group. */
+struct recorder {
+	struct scribe *scribe;
+	struct upstream *upstream; /* NULL where nothing may go live */
+	struct track track;	   /* without a session, each request says whose it is */
+	const struct understudy *understudy;
+	bool mask_secrets;
+	struct slice key;	    /* the provider's, where we hold it */
+	struct slice token;	    /* what an agent with a fixed track must show to use that key */
+	const char *const *allowed; /* more paths that the key may be used for, ending in NULL */
+
+	pthread_mutex_t lock;
+	struct slice keys[RECORDER_KEYS_MAX];
+	size_t key_count;
+	struct arena key_bytes;
+};
+
+#define RECORDER_INIT \
+	{ \
+		.lock = PTHREAD_MUTEX_INITIALIZER \
+	}
+
+/* Keep this key out of the log from now on. One that is too short to be a secret is passed over. */
+void recorder_know_key(struct recorder *recorder, struct slice key);
+/* What is logged in place of `bytes`: themselves, or a masked copy. `key` is one more, or empty. */
+struct slice recorder_mask(struct recorder *recorder, struct slice bytes, struct slice key,
+			   struct arena *arena, struct draft *draft);
+/* A command line as a JSON list. */
+void recorder_add_command(struct buf *out, char *const *words);
+void recorder_free(struct recorder *recorder);

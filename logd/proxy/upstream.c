@@ -1,0 +1,298 @@
+#include "logd/proxy/upstream.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "schema/adapters/recording.h"
+#include "schema/base/file.h"
+#include "schema/codec/json_write.h"
+
+#define HEADERS_MAX (16 * KIB)
+#define IDLE_MAX 32
+#define CONNECT_SECONDS 30L
+
+struct provider {
+	char *url;
+	bool loopback;
+};
+
+struct upstream {
+	struct upstream_plan plan;
+	struct provider providers[2];
+	pthread_mutex_t lock;
+	LIST(CURLM *) idle; /* each keeps its connections open */
+};
+
+struct transfer {
+	struct upstream *upstream;
+	struct answer *answer;
+	CURLM *multi;
+	CURL *easy;
+	struct curl_slist *headers;
+	char error[CURL_ERROR_SIZE];
+};
+
+struct slice answer_header(const struct answer *answer, const char *name)
+{
+	struct slice line;
+
+	for (struct slice rest = buf_slice(&answer->headers); slice_split(&rest, '\n', &line);)
+		if (slice_skip(&line, slice_str(name)) && slice_skip(&line, SLICE(":")))
+			return slice_trim(line);
+	return (struct slice){0};
+}
+
+void answer_refuse(struct answer *answer, unsigned status, const char *type, const char *format,
+		   ...)
+{
+	struct buf message = {0};
+	va_list args;
+
+	buf_add_str(&message, "tracewax: ");
+	va_start(args, format);
+	buf_vprintf(&message, format, args);
+	va_end(args);
+	answer_free(answer);
+	*answer = (struct answer){.status = status, .ended = true};
+	buf_add_str(&answer->headers, "content-type: application/json\n");
+	buf_add_str(&answer->body, "{\"type\":\"error\",\"error\":{");
+	json_put_string(&answer->body, "type", slice_str(type));
+	json_put_string(&answer->body, "message", buf_slice(&message));
+	buf_add_str(&answer->body, "}}\n");
+	buf_free(&message);
+}
+
+void answer_free(struct answer *answer)
+{
+	buf_free(&answer->headers);
+	buf_free(&answer->body);
+	buf_free(&answer->cut);
+}
+
+static bool has_part(CURLU *url, CURLUPart part, const char *start)
+{
+	char *text = NULL;
+	bool found = curl_url_get(url, part, &text, 0) == CURLUE_OK &&
+		     slice_starts(slice_str(text), slice_str(start));
+
+	curl_free(text);
+	return found;
+}
+
+static bool provider_parse(struct provider *provider, const char *text, struct err *err)
+{
+	struct slice base = slice_str(text);
+	CURLU *url = curl_url();
+	bool ok = (slice_starts(base, SLICE("http://")) || slice_starts(base, SLICE("https://"))) &&
+		  curl_url_set(url, CURLUPART_URL, text, CURLU_DISALLOW_USER) == CURLUE_OK &&
+		  !strpbrk(text, "?#");
+
+	provider->loopback = has_part(url, CURLUPART_HOST, "127.") ||
+			     has_part(url, CURLUPART_HOST, "[::1]") ||
+			     has_part(url, CURLUPART_HOST, "localhost");
+	curl_url_cleanup(url);
+	base.len -= slice_ends(base, SLICE("/"));
+	base.len -= slice_ends(base, SLICE("/v1")) ? strlen("/v1") : 0;
+	provider->url = mem_printf("%.*s", SLICE_FMT(base));
+	return ok || err_set(err, ERR_USAGE,
+			     "the upstream must be a URL such as https://api.openai.com, without a "
+			     "user, a password or a query");
+}
+
+bool upstream_open(const struct upstream_plan *plan, struct upstream **ret, struct err *err)
+{
+	*ret = NULL;
+	if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
+		return err_set(err, ERR_SYSTEM, "cannot start libcurl");
+	struct upstream *upstream = mem_zeroed(1, sizeof(*upstream));
+
+	upstream->plan = *plan;
+	pthread_mutex_init(&upstream->lock, NULL);
+	if (provider_parse(&upstream->providers[0], plan->openai, err) &&
+	    provider_parse(&upstream->providers[1], plan->anthropic, err) &&
+	    (!plan->ca_file || file_readable(plan->ca_file, err)))
+		*ret = upstream;
+	else
+		upstream_close(upstream);
+	return *ret != NULL;
+}
+
+void upstream_close(struct upstream *upstream)
+{
+	if (!upstream)
+		return;
+	for (size_t i = 0; i < upstream->idle.len; i++)
+		curl_multi_cleanup(upstream->idle.items[i]);
+	free(upstream->idle.items);
+	free(upstream->providers[0].url);
+	free(upstream->providers[1].url);
+	free(upstream);
+	curl_global_cleanup();
+}
+
+static size_t on_header(char *bytes, size_t size, size_t count, void *context)
+{
+	struct transfer *transfer = context;
+	struct answer *answer = transfer->answer;
+	struct slice line = slice_trim(slice_of(bytes, size * count));
+	struct slice name;
+	long status = 0;
+
+	if (answer->status) /* trailers */
+		return size * count;
+	if (!line.len) {
+		curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &status);
+		answer->status = status >= 200 && status <= 999 ? (unsigned)status : 0;
+	} else if (slice_starts(line, SLICE("HTTP/"))) {
+		answer->headers.len = 0;
+	} else if (answer->headers.len + line.len < HEADERS_MAX && slice_cut(&line, ':', &name)) {
+		for (size_t i = 0; i < name.len; i++)
+			buf_add_byte(&answer->headers, (uint8_t)tolower(name.ptr[i]));
+		buf_printf(&answer->headers, ": %.*s\n", SLICE_FMT(slice_trim(line)));
+	}
+	return size * count;
+}
+
+static size_t on_body(char *bytes, size_t size, size_t count, void *context)
+{
+	struct answer *answer = ((struct transfer *)context)->answer;
+
+	if (size * count > RECORDING_BODY_MAX - answer->body.len) {
+		buf_printf(&answer->cut, "the answer is over the limit of %zu MiB",
+			   RECORDING_BODY_MAX / MIB);
+		return 0;
+	}
+	buf_add(&answer->body, slice_of(bytes, size * count));
+	return size * count;
+}
+
+static void add_headers(struct transfer *transfer, const struct request *request)
+{
+	struct slice key = transfer->upstream->plan.key;
+	struct buf text = {0};
+	struct slice line;
+
+	buf_reserve(&text, request->headers.len + key.len + KIB);
+	for (struct slice rest = request->headers; slice_split(&rest, '\n', &line);) {
+		buf_set(&text, line);
+		transfer->headers = curl_slist_append(transfer->headers, buf_str(&text));
+	}
+	transfer->headers = curl_slist_append(transfer->headers, "Expect:");
+	if (key.len) {
+		buf_set(&text, request->anthropic ? SLICE("x-api-key: ")
+						  : SLICE("Authorization: Bearer "));
+		buf_add(&text, key);
+		transfer->headers = curl_slist_append(transfer->headers, buf_str(&text));
+	}
+	buf_wipe(&text);
+}
+
+static void set_options(struct transfer *transfer, const struct request *request)
+{
+	const struct upstream *upstream = transfer->upstream;
+	const struct provider *provider = &upstream->providers[request->anthropic];
+	char *url = mem_printf("%s%s", provider->url, request->path);
+	CURL *easy = transfer->easy;
+
+	curl_easy_setopt(easy, CURLOPT_URL, url);
+	free(url);
+	curl_easy_setopt(easy, CURLOPT_PATH_AS_IS, 1L);
+	curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+	curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, CONNECT_SECONDS);
+	curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+	curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+	/* Whatever is compressed all the same is unpacked. */
+	curl_easy_setopt(easy, CURLOPT_ACCEPT_ENCODING, "identity");
+	curl_easy_setopt(easy, CURLOPT_HTTPHEADER, transfer->headers);
+	curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->error);
+	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+	curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+	if (provider->loopback)
+		curl_easy_setopt(easy, CURLOPT_PROXY, "");
+	if (upstream->plan.ca_file) {
+		curl_easy_setopt(easy, CURLOPT_CAINFO, upstream->plan.ca_file);
+		curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+	}
+	if (request->body.len || strcmp(request->method, "POST") == 0) {
+		curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.len);
+		curl_easy_setopt(easy, CURLOPT_POSTFIELDS,
+				 request->body.len ? (const char *)request->body.ptr : "");
+	}
+	if (strcmp(request->method, "HEAD") == 0)
+		curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+	curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
+}
+
+struct transfer *transfer_start(struct upstream *upstream, const struct request *request,
+				struct answer *answer)
+{
+	struct transfer *transfer = mem_zeroed(1, sizeof(*transfer));
+
+	transfer->upstream = upstream;
+	transfer->answer = answer;
+	pthread_mutex_lock(&upstream->lock);
+	transfer->multi =
+		upstream->idle.len ? upstream->idle.items[--upstream->idle.len] : curl_multi_init();
+	pthread_mutex_unlock(&upstream->lock);
+	transfer->easy = curl_easy_init();
+	add_headers(transfer, request);
+	set_options(transfer, request);
+	if (curl_multi_add_handle(transfer->multi, transfer->easy) != CURLM_OK)
+		answer_refuse(answer, 502, "upstream_error", "cannot start a transfer");
+	return transfer;
+}
+
+static void perform(struct transfer *transfer)
+{
+	struct answer *answer = transfer->answer;
+	int count = 0;
+	bool ok = curl_multi_perform(transfer->multi, &count) == CURLM_OK;
+	const CURLMsg *message = curl_multi_info_read(transfer->multi, &count);
+
+	if (ok && !message)
+		return;
+	CURLcode result = message ? message->data.result : CURLE_FAILED_INIT;
+	const char *cause = transfer->error[0] ? transfer->error : curl_easy_strerror(result);
+
+	answer->ended = true;
+	if (!answer->status)
+		answer_refuse(answer, 502, "upstream_error", "no answer from the upstream: %s",
+			      cause);
+	else if (result != CURLE_OK && !answer->cut.len)
+		buf_printf(&answer->cut, "the upstream broke off: %s", cause);
+}
+
+void transfer_pump(struct transfer *transfer, int ms)
+{
+	const struct answer *answer = transfer->answer;
+	size_t before = answer->status + answer->body.len;
+
+	if (!answer->ended)
+		perform(transfer);
+	if (answer->ended || answer->status + answer->body.len != before)
+		return;
+	curl_multi_poll(transfer->multi, NULL, 0, ms, NULL);
+	perform(transfer);
+}
+
+void transfer_end(struct transfer *transfer)
+{
+	if (!transfer)
+		return;
+	struct upstream *upstream = transfer->upstream;
+
+	curl_multi_remove_handle(transfer->multi, transfer->easy);
+	curl_easy_cleanup(transfer->easy);
+	curl_slist_free_all(transfer->headers);
+	pthread_mutex_lock(&upstream->lock);
+	if (transfer->multi && upstream->idle.len < IDLE_MAX)
+		*LIST_PUSH(&upstream->idle) = transfer->multi;
+	else
+		curl_multi_cleanup(transfer->multi);
+	pthread_mutex_unlock(&upstream->lock);
+	free(transfer);
+}

@@ -1,0 +1,46 @@
+/* Serves a script to a running agent, and notices the first thing that is not in it. */
+#pragma once
+
+#include "logd/proxy/recorder.h"
+#include "replay/rerun/masks.h"
+#include "replay/rerun/script.h"
+
+struct divergence {
+	const char *what; /* our own words; NULL while there is none */
+	size_t step;
+	uint64_t record;
+	struct slice path;	    /* "messages[1].content"; empty where no values are compared */
+	struct json recorded, sent; /* with the masks applied; either may be missing */
+};
+
+/* Start one as RERUN_INIT, load `script`, add to `masks`, and set the next two. */
+struct rerun {
+	struct script script;
+	struct masks masks;
+	bool forks;
+	void (*tell)(const char *text);
+
+	/* Read these once the agent has ended. */
+	struct divergence divergence;
+	size_t requests, calls, live; /* served, served, and let through */
+
+	pthread_mutex_t lock;
+	LIST(struct buf) extras; /* for each server, lines of our own that wait for its client */
+	struct arena arena;
+};
+
+#define RERUN_INIT \
+	{ \
+		.lock = PTHREAD_MUTEX_INITIALIZER \
+	}
+
+struct understudy rerun_understudy(struct rerun *rerun);
+bool rerun_has_diverged(struct rerun *rerun);
+/* The agent has ended. Whatever it has not asked for is a divergence, and so is another status. */
+void rerun_conclude(struct rerun *rerun, int status);
+void rerun_free(struct rerun *rerun);
+
+/* "diverged at step 3: WHAT, at messages[1].content" */
+void divergence_add_headline(const struct divergence *divergence, struct buf *out);
+/* Add "step", "record", "why", "path", "recorded" and "new" to the object that `out` ends in. */
+void divergence_put_members(const struct divergence *divergence, struct buf *out);

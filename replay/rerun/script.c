@@ -1,0 +1,303 @@
+#include "replay/rerun/script.h"
+
+#include <stdlib.h>
+
+#include "logd/proxy/recorder.h"
+#include "replay/state/basis.h"
+#include "schema/codec/json_build.h"
+
+/* Where one MCP connection stands while it is read. Keys are a letter and an id. */
+struct reading_role {
+	struct map open;
+	size_t last_answer;
+};
+
+struct loader {
+	struct script *script;
+	size_t live_from;
+	struct map first_steps, last_steps, role_places;
+	LIST(struct reading_role) readings;
+	struct buf key;
+};
+
+struct json comparable_body(struct slice body, struct arena *arena)
+{
+	struct json value;
+	struct err ignored;
+
+	return json_parse(body, &value, &ignored) ? value : json_quote(arena, body);
+}
+
+/* A copy of the object in which `key` has this value, or is absent. */
+static struct json with_member(struct json object, const char *key, struct json value,
+			       struct arena *arena)
+{
+	struct buf copy = {0};
+
+	if (!json_get(object, key).len)
+		return object;
+	buf_add_byte(&copy, '{');
+	JSON_EACH (member, object)
+		json_copy_member(&copy, member.key,
+				 json_is(member.key, key) ? value : member.value);
+	buf_add_byte(&copy, '}');
+	return json_adopt(arena, &copy);
+}
+
+struct json comparable_message(struct slice line, struct arena *arena)
+{
+	const struct json none = {0};
+	struct json message = comparable_body(line, arena);
+	struct json params = json_get(message, "params");
+	struct json meta = with_member(json_get(params, "_meta"), "progressToken", none, arena);
+
+	/* The id of an answer to the server is the recorded one, and says what is answered. */
+	if (!json_get(message, "method").len)
+		return message;
+	params = with_member(with_member(params, "_meta", meta, arena), "requestId", none, arena);
+	return with_member(with_member(message, "params", params, arena), "id", none, arena);
+}
+
+struct json script_comparable(const struct script *script, const struct cue *cue,
+			      struct arena *arena)
+{
+	struct buf bytes = {0};
+	struct err err;
+
+	/* A body that cannot be put together equals no other, and says why in the report. */
+	if (!recording_body(&script->recording, cue->entry, &bytes, &err))
+		buf_printf(&bytes, "(record %" PRIu64 ": %s)", cue->entry->record->seq, err.text);
+	return (cue->entry->kind == ENTRY_REQUEST ? comparable_body : comparable_message)(
+		arena_adopt(arena, &bytes), arena);
+}
+
+static size_t step_in(const struct map *steps, const struct entry *entry)
+{
+	return entry ? map_get(steps, map_key(&entry->record->seq)) : 0;
+}
+
+static bool is_live(const struct loader *loader, const struct entry *entry)
+{
+	return loader->live_from && step_in(&loader->last_steps, entry) >= loader->live_from;
+}
+
+static void add_request(struct loader *loader, const struct entry *entry)
+{
+	struct script *script = loader->script;
+	const struct entry *answer =
+		recording_find(&script->recording, entry, ENTRY_ANSWER, entry->link);
+	size_t step = step_in(&loader->first_steps, entry);
+
+	*LIST_PUSH(&script->roles.items[0].cues) = (struct cue){
+		.entry = entry,
+		.answer = answer,
+		.step = step ? step : step_in(&loader->first_steps, answer),
+		.live = is_live(loader, answer ? answer : entry),
+	};
+}
+
+/* A new place from 1 for the role of that connection, or the one that it has. */
+static size_t role_place(struct loader *loader, const struct entry *entry)
+{
+	buf_set(&loader->key, map_key(&entry->record->sender));
+	buf_add(&loader->key, json_raw(entry->link));
+	uint64_t *place = map_put(&loader->role_places, buf_slice(&loader->key));
+
+	if (!*place) {
+		*place = loader->script->roles.len;
+		*LIST_PUSH(&loader->script->roles) = (struct role){
+			.opening = entry, .step = step_in(&loader->first_steps, entry)};
+		(void)LIST_PUSH(&loader->readings);
+	}
+	return *place;
+}
+
+#define PING UINT64_MAX
+
+static uint64_t *open_under(struct loader *loader, size_t place, char letter, struct json id)
+{
+	loader->key.len = 0;
+	buf_add_byte(&loader->key, (uint8_t)letter);
+	buf_add(&loader->key, json_raw(id));
+	return map_put(&loader->readings.items[place].open, buf_slice(&loader->key));
+}
+
+/* Pings go by the clock, so neither they nor their answers are expected again. */
+static void add_client_message(struct loader *loader, const struct entry *entry)
+{
+	size_t place = role_place(loader, entry);
+	struct role *role = &loader->script->roles.items[place];
+	struct json message = entry_json(entry);
+	struct json method = json_get(message, "method");
+	struct json id = json_get(message, "id");
+
+	if (method.len && id.len)
+		*open_under(loader, place, 'c', id) =
+			json_is(method, "ping") ? PING : role->cues.len + 1;
+	if (json_is(method, "ping") || (!method.len && *open_under(loader, place, 's', id) == PING))
+		return;
+	*LIST_PUSH(&role->cues) = (struct cue){.entry = entry,
+					       .step = step_in(&loader->first_steps, entry),
+					       .live = is_live(loader, entry)};
+	*open_under(loader, place, 't', json_path(message, "params._meta.progressToken")) =
+		role->cues.len;
+	if (!method.len && id.len)
+		loader->readings.items[place].last_answer = role->cues.len;
+}
+
+static void add_server_message(struct loader *loader, const struct entry *entry)
+{
+	size_t place = role_place(loader, entry);
+	struct role *role = &loader->script->roles.items[place];
+	struct json message = entry_json(entry);
+	struct json method = json_get(message, "method");
+	struct json id = json_get(message, "id");
+	struct json token = json_path(message, "params.progressToken");
+	struct reply reply = {.entry = entry, .live = is_live(loader, entry)};
+
+	if (method.len && id.len)
+		*open_under(loader, place, 's', id) = json_is(method, "ping") ? PING : 0;
+	if (!method.len && id.len)
+		reply.cue = *open_under(loader, place, 'c', id);
+	else if (token.len)
+		reply.cue = *open_under(loader, place, 't', token);
+	if (reply.cue == PING || json_is(method, "ping"))
+		return;
+	if (reply.cue && !method.len) {
+		size_t last_answer = loader->readings.items[place].last_answer;
+
+		reply.gate = last_answer > reply.cue ? last_answer : 0;
+		role->cues.items[reply.cue - 1].live |= reply.live;
+	}
+	reply.cue = reply.cue ? reply.cue : role->cues.len;
+	*LIST_PUSH(&role->replies) = reply;
+}
+
+static void add_entry(struct loader *loader, const struct entry *entry)
+{
+	struct script *script = loader->script;
+
+	if (entry->kind == ENTRY_REQUEST) {
+		add_request(loader, entry);
+	} else if (entry->kind == ENTRY_TO_SERVER) {
+		add_client_message(loader, entry);
+	} else if (entry->kind == ENTRY_FROM_SERVER) {
+		add_server_message(loader, entry);
+	} else if (entry->kind == ENTRY_SERVER) {
+		size_t place = role_place(loader, entry);
+
+		if (!loader->live_from)
+			script->roles.items[place].exit = json_get(entry->whole, "exit");
+	} else if (entry->kind == ENTRY_START) {
+		script->mask_secrets |= json_is_true(json_get(entry->whole, "mask_secrets"));
+	} else if (entry->kind == ENTRY_END) {
+		script->end = entry;
+		script->end_step = step_in(&loader->first_steps, entry);
+	}
+}
+
+/* A sandbox can send entries of its own making to the collector, but not under these names. */
+static bool is_recorder(const struct sender *sender)
+{
+	return slice_is(sender->name, "record") || slice_is(sender->name, "rerun") ||
+	       slice_is(sender->name, "mcp") || slice_is(sender->name, "import") ||
+	       slice_starts(sender->name, SLICE(RECORDER_PROXY_PREFIX));
+}
+
+static bool survey_steps(struct loader *loader, struct map *recorders, struct err *err)
+{
+	const struct timeline *timeline = loader->script->timeline;
+
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		const struct step *step = &timeline->steps.items[i];
+		uint64_t *first = map_put(&loader->first_steps, map_key(&step->event.record));
+		bool ours = step->record && step->record->format == RECORDING_FORMAT;
+
+		*first = *first ? *first : step->number;
+		*map_put(&loader->last_steps, map_key(&step->event.record)) = step->number;
+		*map_put(recorders, map_key(&step->sender->id)) = is_recorder(step->sender);
+		if (step->event.kind == EVENT_ERASED || step->proof == STEP_FAILED)
+			return err_set(err, ERR_INPUT, "step %zu is %s", step->number,
+				       step->proof == STEP_FAILED ? "not what was signed"
+								  : "erased");
+		if (ours && (step->record->flags & RECORD_MASKED) && !loader->script->masked_step)
+			loader->script->masked_step = step->number;
+	}
+	return true;
+}
+
+static bool explain_emptiness(const struct timeline *timeline, struct err *err)
+{
+	struct arena arena = {0};
+
+	err_fill(err, ERR_INPUT,
+		 "it holds no requests from `tracewax record`, `proxy` or `mcp`; "
+		 "`tracewax replay` can step through it");
+	for (size_t i = 0; i < timeline->steps.len; i++) {
+		struct slice caveat = json_text(timeline->steps.items[i].event.caveat, &arena);
+
+		if (slice_starts(caveat, SLICE("incomplete"))) {
+			err_prefix(err, "step %zu is %.*s; and", i + 1, SLICE_FMT(caveat));
+			break;
+		}
+	}
+	arena_free(&arena);
+	return false;
+}
+
+static size_t count_cues(struct script *script)
+{
+	size_t all = 0;
+
+	for (size_t i = 0; i < script->roles.len; i++) {
+		const struct role *role = &script->roles.items[i];
+
+		all += role->cues.len;
+		for (size_t j = 0; j < role->cues.len; j++)
+			*(i ? &script->calls : &script->requests) += !role->cues.items[j].live;
+	}
+	return all;
+}
+
+bool script_load(struct script *script, const struct timeline *timeline, size_t live_from,
+		 struct err *err)
+{
+	struct loader loader = {.script = script, .live_from = live_from};
+	struct map recorders = {0};
+
+	script->timeline = timeline;
+	(void)LIST_PUSH(&script->roles);
+	(void)LIST_PUSH(&loader.readings);
+	timeline_recording(timeline, &script->recording);
+	bool ok = survey_steps(&loader, &recorders, err);
+
+	for (size_t i = 0; ok && i < script->recording.entries.len; i++) {
+		const struct entry *entry = &script->recording.entries.items[i];
+
+		if (map_get(&recorders, map_key(&entry->record->sender)))
+			add_entry(&loader, entry);
+		else
+			script->strangers++;
+	}
+	ok = ok && (count_cues(script) || explain_emptiness(timeline, err));
+	for (size_t i = 0; i < loader.readings.len; i++)
+		map_free(&loader.readings.items[i].open);
+	free(loader.readings.items);
+	map_free(&loader.first_steps);
+	map_free(&loader.last_steps);
+	map_free(&loader.role_places);
+	map_free(&recorders);
+	buf_free(&loader.key);
+	return ok;
+}
+
+void script_free(struct script *script)
+{
+	for (size_t i = 0; i < script->roles.len; i++) {
+		free(script->roles.items[i].cues.items);
+		free(script->roles.items[i].replies.items);
+	}
+	free(script->roles.items);
+	recording_free(&script->recording);
+	*script = (struct script){0};
+}

@@ -1,0 +1,61 @@
+/* A recording as what the agent is expected to send, and what it is to get for that. */
+#pragma once
+
+#include "replay/session/timeline.h"
+#include "schema/adapters/recording.h"
+
+/* Something that the agent sent. */
+struct cue {
+	const struct entry *entry;
+	const struct entry *answer; /* of a model request; NULL if there is none */
+	size_t step;		    /* where it shows, or else where its answer does */
+	bool live;		    /* it is at or after the fork */
+	bool used;
+	bool printed; /* the next two are worked out */
+	uint64_t exact, masked;
+	struct json id, token; /* this run's JSON-RPC id and progress token */
+};
+
+/* Something that an MCP server sent. Cues are named by their place from 1, and 0 is none. */
+struct reply {
+	const struct entry *entry;
+	size_t cue;  /* the message that it answers or follows */
+	size_t gate; /* the client's answer that the server was waiting for */
+	bool live, given;
+};
+
+/* The model, or one MCP connection. */
+struct role {
+	const struct entry *opening; /* NULL for the model */
+	size_t step;
+	LIST(struct cue) cues;
+	LIST(struct reply) replies;
+	struct json exit; /* given if the server ended before its client did */
+	bool taken;
+	size_t first_unused, first_ungiven;
+};
+
+/* Start one as {0}. It points into the timeline. */
+struct script {
+	const struct timeline *timeline;
+	struct recording recording;
+	LIST(struct role) roles; /* the model's is first */
+	size_t requests, calls;	 /* before the fork */
+	size_t masked_step;	 /* the first with secrets masked, or 0 */
+	size_t strangers;	 /* entries that no recorder wrote, which are left out */
+	bool mask_secrets;
+	const struct entry *end;
+	size_t end_step;
+};
+
+/* `live_from` is a step, or 0. ERR_INPUT, naming the step, if the session cannot be run again. */
+MUST_USE bool script_load(struct script *script, const struct timeline *timeline, size_t live_from,
+			  struct err *err);
+void script_free(struct script *script);
+
+/* What of a cue is compared: a request's body, or an MCP message without its ids. */
+struct json script_comparable(const struct script *script, const struct cue *cue,
+			      struct arena *arena);
+/* The same for what arrives now. */
+struct json comparable_body(struct slice body, struct arena *arena);
+struct json comparable_message(struct slice line, struct arena *arena);

@@ -1,0 +1,147 @@
+"""The standing proxy, for agents that are not trusted."""
+import concurrent.futures
+import copy
+import json
+import resource
+import signal
+import threading
+
+from harness import wait_for
+from provider import SSE, chat, chat_stream
+
+KEY = "sk-made-up-key-for-tests"
+
+
+def stop(proxy):
+    proxy.process.terminate()
+    proxy.end()
+
+
+def texts(tw, session):
+    return [step["text"] for step in tw.steps(session) if "text" in step]
+
+
+def test_the_agent_shows_a_token_and_never_sees_the_key(tw, studio):
+    def answer(request):
+        if b"bad" in request.body:
+            return 401, {"x-seen": KEY}, json.dumps({"error": {"message": f"{KEY}?"}}).encode()
+        return chat("ok")
+
+    proxy = studio.proxy(answer, "--key-file", tw.file("key", KEY))
+    proxy.say("go", path="/session/run%201/v1/chat/completions")
+    proxy.say("go", path="/v1/messages", authorization="", x_api_key=proxy.key,
+              x_tracewax_session="other")
+    refusal = proxy.open({"bad": proxy.key})
+    assert refusal.status == 401 and KEY not in str(refusal.headers) + refusal.read().decode()
+    proxy.say("go", authorization="Bearer wrong", status=401)
+    tw("sender", "revoke", "box")
+    proxy.say("go", status=401)
+    stop(proxy)
+    assert [(seen.path, seen.headers["authorization"], seen.headers["x-api-key"])
+            for seen in proxy.seen[:2]] == [("/v1/chat/completions", f"Bearer {KEY}", None),
+                                            ("/v1/messages", None, KEY)]
+    assert len(proxy.seen) == 3 and not any(proxy.key in str(seen.headers) for seen in proxy.seen)
+    rows = tw.sessions()
+    assert [(row["session"][:5], row["sandbox"]) for row in rows] == [
+        ("run 1", "box"), ("other", "box"), ("box-2", "box")]
+    assert {step["sender"] for step in tw.steps("run 1")} == {"proxy:box"}
+    raw = tw("show", rows[2]["session"], "--raw").out
+    assert KEY not in raw and proxy.key not in raw
+    tw.verify()
+
+
+def test_an_agent_may_bring_its_own_key(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    proxy.say("go")
+    proxy.say("go", authorization=f"Bearer {KEY}", x_tracewax_token=proxy.key)
+    stop(proxy)
+    assert [seen.headers["authorization"] for seen in proxy.seen] == [None, f"Bearer {KEY}"]
+    assert not any(proxy.key in str(seen.headers) for seen in proxy.seen)
+
+
+def test_nothing_goes_anywhere_but_to_the_upstreams_model_paths(tw, studio):
+    other = studio.provider(lambda _: chat("elsewhere"))
+    host = other.url.removeprefix("http://")
+    proxy = studio.proxy(lambda _: (307, {"location": other.url + "/v1/messages"}, b""),
+                         "--key-file", tw.file("key", KEY), "--allow", "/v1/moderations")
+    for path in (other.url + "/v1/messages", f"@{host}/v1/messages", f"//{host}/v1/messages",
+                 "/v1/messages/../files", "/v1/messages/%2E%2e/files"):
+        proxy.say("go", path=path, status=400)
+    proxy.say("go", path="/v1/files", status=403)
+    assert not proxy.seen
+    redirect = proxy.open({}, path="/v1/moderations", host=host)
+    assert redirect.status == 307 and "location" not in redirect.headers
+    stop(proxy)
+    assert len(proxy.seen) == 1 and proxy.seen[0].headers["host"] != host and not other.seen
+    assert tw.sessions()[0]["errors"] == 7
+
+
+def test_it_needs_an_upstream_and_stays_on_loopback_without_tls(tw, studio):
+    assert "needs --upstream" in tw("proxy", status=2).err
+    url = studio.provider(lambda _: chat("ok")).url
+    assert "--tls-key" in tw("proxy", "--upstream", url, "--tls-cert", "c", status=2).err
+    assert "nothing else" in tw("proxy", "--upstream", url, "--key-file",
+                                tw.file("key", "a\nb"), status=2).err
+
+
+def test_many_agents_at_once_and_a_stop_that_lets_answers_finish(tw, studio):
+    together = threading.Barrier(9, timeout=60)
+    finish = threading.Event()
+
+    def stream(text):
+        first, *rest = chat_stream(text)
+        yield first
+        together.wait()
+        finish.wait(60)
+        yield from rest
+
+    proxy = studio.proxy(lambda request: (200, SSE, stream(request.json["messages"][0]["content"])))
+    with concurrent.futures.ThreadPoolExecutor(8) as pool:
+        answers = [pool.submit(copy.copy(proxy).say, f"text {n}", x_tracewax_session=f"s{n % 2}")
+                   for n in range(8)]
+        together.wait()
+        proxy.process.terminate()
+        wait_for(lambda: proxy.open({}, authorization="").status == 503)
+        finish.set()
+    assert [answer.result() for answer in answers] == [
+        b"".join(chat_stream(f"text {n}")) for n in range(8)]
+    proxy.end()
+    found = texts(tw, "s1")
+    assert found[::2] == found[1::2] and sorted(found[::2]) == [f"text {n}" for n in (1, 3, 5, 7)]
+    tw.verify()
+
+
+def test_what_cannot_be_recorded_is_not_sent(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"),
+                         preexec_fn=lambda: signal.signal(signal.SIGXFSZ, signal.SIG_IGN))
+    proxy.headers["x-tracewax-session"] = "run"
+    proxy.say("one")
+    wait_for(lambda: texts(tw, "run") == ["one", "ok"])
+    limits = resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (1000, limits[1]))
+    assert b"not sent" in proxy.say("one", "two", status=503)
+    assert len(proxy.seen) == 1
+    proxy.process.kill()
+    proxy.end(-signal.SIGKILL)
+    assert texts(tw, "run") == ["one", "ok"]
+    tw.verify()
+
+
+def test_a_request_never_quotes_an_erased_one(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    proxy.headers["x-tracewax-session"] = "run"
+    proxy.say("one")
+    wait_for(lambda: texts(tw, "run") == ["one", "ok"])
+    tw("erase", "--session", "run", "--reason", "asked to", "--yes")
+    assert "erased" in tw("rerun", f"@{tw.sessions()[0]['id']}", "--", "true", status=2).err
+    proxy.say("one", "two")
+    stop(proxy)
+    assert tw("replay", "run", "--request").raw == proxy.seen[1].body
+
+
+def test_a_request_over_the_limit_is_refused_and_that_is_logged(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    proxy.post(bytes(2 ** 26 + 1), x_tracewax_session="run", status=413)
+    stop(proxy)
+    assert not proxy.seen
+    assert texts(tw, "run") == ["refused: a request may have at most 64 MiB"]

@@ -1,0 +1,72 @@
+/* What record, rerun, proxy and mcp share. */
+#pragma once
+
+#include "logd/proxy/recorder.h"
+#include "tui/cli/command.h"
+
+#define OPTION_UPSTREAM \
+	{ \
+		.name = "upstream", .value = "URL", .help = "The provider's scheme, host and port" \
+	}
+#define OPTION_CA_FILE \
+	{ \
+		.name = "ca-file", .value = "FILE", \
+		.help = "Trust these certificates for it, and no others" \
+	}
+#define OPTION_KEY_FILE \
+	{ \
+		.name = "key-file", .value = "FILE", \
+		.help = "Hold the provider's key, so that the agent needs none" \
+	}
+#define OPTION_ALLOW \
+	{ \
+		.name = "allow", .value = "PATH", .repeats = true, \
+		.help = "One more path to use that key for" \
+	}
+#define OPTION_MASK_SECRETS \
+	{ \
+		.name = "mask-secrets", \
+		.help = "Mask whatever looks like a secret before it is logged" \
+	}
+
+/* Start one as STUDIO_INIT. */
+struct studio {
+	struct recorder recorder;
+	struct writer *writer;
+	int signals;
+	struct buf key;
+	LIST(const char *) allowed;
+	struct arena arena;
+};
+
+#define STUDIO_INIT \
+	{ \
+		.recorder = RECORDER_INIT, .signals = -1 \
+	}
+
+/* Whether there are `args` arguments, and then "--" and a command. */
+MUST_USE bool studio_has_command(const struct call *call, size_t args, struct err *err);
+/* Read --upstream and the options that go with it. Call it first, where anything may go live. */
+MUST_USE bool studio_connect(struct studio *studio, const struct call *call, struct err *err);
+/* Write as this command, to --session or else to one named after `program` and the time. */
+MUST_USE bool studio_name_session(struct studio *studio, const struct call *call,
+				  const char *program, struct err *err);
+/* Catch signals and open the log. */
+MUST_USE bool studio_open(struct studio *studio, const struct call *call, struct err *err);
+
+/* What a re-run adds to a recording. */
+struct agent_plan {
+	char *const *words;
+	struct slice start_members; /* more for the start entry, each after a comma */
+	/* Optional: true once the agent is to be stopped. */
+	bool (*should_stop)(void *context);
+	/* Optional: may write entries before the last one. */
+	bool (*conclude)(void *context, int status, struct err *err);
+	void *context;
+};
+
+/* Run the agent with the recorders in place, and give its status. */
+MUST_USE bool studio_run_agent(struct studio *studio, const struct agent_plan *plan,
+			       int *ret_status, struct err *err);
+/* False, after saying why, if `ok` is false or the log could not be finished. */
+bool studio_close(struct studio *studio, bool ok, const struct err *err);

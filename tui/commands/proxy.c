@@ -1,0 +1,78 @@
+#include "logd/proxy/child.h"
+#include "logd/proxy/gateway.h"
+#include "schema/base/timestamp.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/output.h"
+#include "tui/cli/recorders.h"
+
+#define DEFAULT_ADDRESS "127.0.0.1:4319"
+#define DRAINING (20 * TIME_SECOND)
+
+static bool read_address(const struct call *call, struct web_plan *ret, struct err *err)
+{
+	*ret = (struct web_plan){
+		.address = call_flag(call, "listen") ? call_value(call, "listen") : DEFAULT_ADDRESS,
+		.tls_cert = call_value(call, "tls-cert"),
+		.tls_key = call_value(call, "tls-key"),
+		.insecure = call_flag(call, "insecure"),
+	};
+	if (!call_flag(call, "upstream"))
+		return err_set(err, ERR_USAGE,
+			       "proxy needs --upstream URL, such as https://api.openai.com");
+	return !ret->tls_cert == !ret->tls_key ||
+	       err_set(err, ERR_USAGE, "give both --tls-cert and --tls-key");
+}
+
+static enum status run(struct call *call)
+{
+	struct studio studio = STUDIO_INIT;
+	struct gateway *gateway = NULL;
+	struct web_plan where;
+	struct buf url = {0};
+	int unused = 0;
+	struct err err;
+	bool ok = read_address(call, &where, &err) && studio_connect(&studio, call, &err) &&
+		  studio_open(&studio, call, &err) &&
+		  gateway_open(&studio.recorder, where, &gateway, &url, &err);
+
+	if (ok)
+		say("listening on %s, for %s", buf_str(&url), call_value(call, "upstream"));
+	while (ok && !child_take_signal(studio.signals, 0, &unused))
+		continue;
+	gateway_close(gateway, DRAINING);
+	buf_free(&url);
+	return studio_close(&studio, ok, &err) ? STATUS_DONE : STATUS_TROUBLE;
+}
+
+const struct command command_proxy = {
+	.name = "proxy",
+	.group = GROUP_RECORD,
+	.summary = "Stand between sandboxes and their model, and record it all",
+	.usage = "--upstream URL",
+	.description =
+		"An agent gives its token from `tracewax sender add` as its API key. The proxy\n"
+		"records the request, puts the provider's key in the token's place, and forwards\n"
+		"it to the upstream and nowhere else. A base URL of http://HOST:PORT/session/NAME\n"
+		"names the session (add /v1 for OpenAI's clients); otherwise each sender has one\n"
+		"a day. SIGTERM lets answers finish, and stops it.",
+	.examples = "tracewax proxy --upstream https://api.anthropic.com --key-file anthropic.key\n"
+		    "tracewax proxy --upstream http://127.0.0.1:11434 --listen 127.0.0.1:8080",
+	.options =
+		(const struct option[]){
+			OPTION_UPSTREAM,
+			OPTION_CA_FILE,
+			OPTION_KEY_FILE,
+			OPTION_ALLOW,
+			{.name = "listen",
+			 .value = "HOST:PORT",
+			 .help = "Default " DEFAULT_ADDRESS},
+			{.name = "tls-cert",
+			 .value = "FILE",
+			 .help = "Serve HTTPS with this certificate"},
+			{.name = "tls-key", .value = "FILE", .help = "And this key"},
+			{.name = "insecure", .help = "Listen off loopback without TLS"},
+			OPTION_MASK_SECRETS,
+			{0},
+		},
+	.run = run,
+};

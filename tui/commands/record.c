@@ -1,0 +1,52 @@
+#include "tui/cli/commands.h"
+#include "tui/cli/output.h"
+#include "tui/cli/recorders.h"
+
+static enum status run(struct call *call)
+{
+	struct studio studio = STUDIO_INIT;
+	const struct agent_plan plan = {.words = call->after_dashes};
+	int status = 0;
+	struct err err;
+	bool ok = studio_has_command(call, 0, &err) && studio_connect(&studio, call, &err) &&
+		  studio_name_session(&studio, call, plan.words[0], &err) &&
+		  studio_open(&studio, call, &err) &&
+		  studio_run_agent(&studio, &plan, &status, &err);
+
+	if (ok)
+		say("recorded as session %.*s", SLICE_FMT(studio.recorder.track.session));
+	return studio_close(&studio, ok, &err) ? (enum status)status : STATUS_TROUBLE;
+}
+
+const struct command command_record = {
+	.name = "record",
+	.group = GROUP_RECORD,
+	.summary = "Run an agent, and record what it and its model say",
+	.usage = "-- COMMAND...",
+	.description =
+		"Points OPENAI_BASE_URL and ANTHROPIC_BASE_URL at a recorder, runs the command,\n"
+		"and exits with its status. Servers that it starts through `tracewax mcp` land in\n"
+		"the same session. Without --upstream, requests go where those variables pointed\n"
+		"before, or else to OpenAI and Anthropic.\n"
+		"\n"
+		"This is no sandbox: the agent runs as you, can reach the log's keys, and can go\n"
+		"round the recorder. Put an agent that you do not trust behind `tracewax proxy`.",
+	.examples =
+		"tracewax record -- python agent.py\n"
+		"tracewax record --session run-7 --upstream http://127.0.0.1:11434 -- node agent.js",
+	.options =
+		(const struct option[]){
+			{.name = "session",
+			 .value = "NAME",
+			 .help = "Default: the program's name and the time"},
+			OPTION_UPSTREAM,
+			OPTION_CA_FILE,
+			OPTION_KEY_FILE,
+			OPTION_ALLOW,
+			OPTION_MASK_SECRETS,
+			{0},
+		},
+	.min_args = 1,
+	.max_args = ANY_NUMBER,
+	.run = run,
+};
