@@ -1,4 +1,5 @@
 """Risk, findings, search, origin, the path, notes, secrets and erasure."""
+import base64
 import re
 
 from harness import notes, shared
@@ -154,6 +155,16 @@ def test_secrets_are_masked_in_every_view_until_revealed(demo, ui):
     screen.press("x").see("00000000  7b")
     screen.press("m").see("hold a secret", without=["secrets shown"])
     ui("tui", "upgrade-fetchkit:15", "--reveal").see(KEY)
+
+
+def test_a_secret_stays_masked_when_it_is_encoded(demo, ui):
+    encoded = base64.b64encode(KEY.encode()).decode()[:16]
+    screen = ui("tui", "upgrade-fetchkit:20", size=(200, 50))
+    for keys, wanted in [("", "k=[masked"), ("r", "› raw"), ("x", "hold a secret"),
+                         ("qt", "TOOK"), ("qR", "[step 20]"), ("qoG", "[base64]")]:
+        text = screen.press(*keys, "C-l").settled(wanted)
+        assert encoded not in text and KEY[8:20] not in text, keys
+    screen.press("m").see(encoded, KEY)
 
 
 def test_a_key_of_several_lines_is_masked_in_a_files_diff(tw, ui):

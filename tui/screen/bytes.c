@@ -1,6 +1,6 @@
 /* One stored record: raw, with its proof, or as exact bytes in hex. */
-#include "tui/screen/views.h"
 #include "schema/codec/secrets.h"
+#include "tui/screen/views.h"
 
 struct bytes {
 	struct view view;
@@ -9,7 +9,7 @@ struct bytes {
 	enum step_proof proof;
 	struct buf payload;
 	size_t per_row;
-	size_t secrets; /* counted for the hex form only */
+	bool secret; /* worked out for the hex form only */
 };
 
 static struct bytes *bytes_of(struct view *view)
@@ -48,8 +48,9 @@ static void add_inclusion(struct page *page, struct store *store, const struct r
 		page_tone(page, TONE_WARNING);
 		return;
 	}
-	bool holds = !store->head_fault.kind &&
-		     tree_check_inclusion(&proof, record->seq, record->hash, head->size, head->root);
+	bool holds =
+		!store->head_fault.kind &&
+		tree_check_inclusion(&proof, record->seq, record->hash, head->size, head->root);
 
 	page_printf(page, LINE_HEADING, "proof: %zu hash%s %s the signed root of %s records",
 		    proof.len, proof.len == 1 ? "" : "es",
@@ -83,7 +84,9 @@ static int fit_rows(struct view *view)
 
 	while (per_row > 4 && 4 * per_row + per_row / 8 + 13 > terminal_width())
 		per_row /= 2;
-	size_t rows = bytes->secrets && !view->ui->reveal ? 0 : (bytes->payload.len + per_row - 1) / per_row;
+	size_t rows = bytes->secret && !view->ui->reveal
+			      ? 0
+			      : (bytes->payload.len + per_row - 1) / per_row;
 
 	if (per_row != bytes->per_row || rows != view->rows) {
 		bytes->per_row = per_row;
@@ -134,7 +137,7 @@ static bool row_matches(struct view *view, size_t row, struct slice needle)
 
 static const char *empty(struct view *view)
 {
-	if (bytes_of(view)->secrets)
+	if (bytes_of(view)->secret)
 		return "These bytes hold a secret. Press m to reveal them, or r to read them masked.";
 	return bytes_of(view)->record.erased ? "The payload is gone." : "The payload is empty.";
 }
@@ -165,13 +168,19 @@ static const struct view_ops hex_ops = {
 	.item_matches = row_matches,
 };
 
-static size_t count_secrets(struct slice payload)
+static bool holds_secret(const struct view *view, struct slice payload)
 {
+	struct arena arena = {0};
 	struct buf masked = {0};
-	size_t count = secrets_mask_json(&masked, payload);
+	bool holds = secrets_mask_json(&masked, payload) ||
+		     (view->secrets.list.len &&
+		      !slice_equal(payload, known_mask(&view->secrets,
+						       (struct excerpt){.text = payload}, &arena)
+						    .text));
 
 	buf_free(&masked);
-	return count;
+	arena_free(&arena);
+	return holds;
 }
 
 static void open_bytes(struct ui *ui, const struct view_ops *ops)
@@ -185,7 +194,8 @@ static void open_bytes(struct ui *ui, const struct view_ops *ops)
 	struct bytes *bytes = view_new(ui, ops, sizeof(*bytes));
 
 	bytes->log = shown.log;
-	bytes->secrets = ops == &hex_ops ? count_secrets(shown.record->payload) : 0;
+	view_take_secrets(&bytes->view, &ui_top(ui)->secrets);
+	bytes->secret = ops == &hex_ops && holds_secret(&bytes->view, shown.record->payload);
 	buf_add(&bytes->payload, shown.record->payload);
 	bytes->record = *shown.record;
 	bytes->record.payload = buf_slice(&bytes->payload);

@@ -49,7 +49,8 @@ static void close_comparison(struct view *view)
 }
 
 /* Split a line into its two sides, and draw what stands between them. */
-static void split(struct pen *pen, enum style style, const char *between, struct pen sides[static 2])
+static void split(struct pen *pen, enum style style, const char *between,
+		  struct pen sides[static 2])
 {
 	sides[0] = pen_take(pen, (pen_room(pen) - MIN(pen_room(pen), 3)) / 2);
 	pen_printf(pen, style, " %s ", between);
@@ -105,7 +106,8 @@ static void detail(struct view *view, struct page *page)
 	const struct alignment *alignment = &comparison_of(view)->alignment;
 	struct aligned_row row = *row_at(view, view->cursor);
 	struct step left = row.left ? ui_shown(view->ui, row.left, &page->arena) : (struct step){0};
-	struct step right = row.right ? ui_shown(view->ui, row.right, &page->arena) : (struct step){0};
+	struct step right =
+		row.right ? ui_shown(view->ui, row.right, &page->arena) : (struct step){0};
 	const char *lead = view->cursor == alignment->first ? "They part here: " : "";
 
 	if (view->cursor == alignment->first_call && view->cursor != alignment->first)
@@ -139,7 +141,8 @@ static struct place place(struct view *view)
 		return (struct place){0};
 	size_t side = chosen_side(view);
 
-	return (struct place){comparison_of(view)->logs[side], comparison_of(view)->runs[side].row.id,
+	return (struct place){comparison_of(view)->logs[side],
+			      comparison_of(view)->runs[side].row.id,
 			      step_on(row_at(view, view->cursor), side)->number};
 }
 
@@ -163,7 +166,8 @@ static bool matches(struct view *view, size_t place, struct slice needle)
 {
 	const struct aligned_row *row = row_at(view, place);
 
-	return (row->left && step_holds(row->left, needle)) || (row->right && step_holds(row->right, needle));
+	return (row->left && step_holds(row->left, needle)) ||
+	       (row->right && step_holds(row->right, needle));
 }
 
 static bool marked(struct view *view, size_t row, enum mark mark)
@@ -200,6 +204,8 @@ static void compare(struct ui *ui, struct place left, struct place right)
 	}
 	comparison->logs[0] = left.log;
 	comparison->logs[1] = right.log;
+	view_learn_secrets(&comparison->view, &comparison->runs[0]);
+	view_learn_secrets(&comparison->view, &comparison->runs[1]);
 	align_runs(alignment, &comparison->runs[0], &comparison->runs[1]);
 	comparison->view.cursor = alignment->first < alignment->rows.len ? alignment->first : 0;
 	view_changed(&comparison->view, alignment->rows.len);

@@ -119,6 +119,9 @@ static void draw_status(struct ui *ui, struct pen pen)
 			   text_count(view->filtered_out).text, buf_str(&view->filter_text));
 	if (view->ops->draw_status)
 		view->ops->draw_status(view, &pen);
+	if (pen_room(&pen))
+		pen.x = pen.inked + (pen.inked > 0);
+	pen_repeat(&pen, STYLE_QUIET, sign("─", "-"), SIZE_MAX);
 }
 
 static void draw_hint(struct pen *pen, const char *key, const char *word)
@@ -234,7 +237,7 @@ static void draw_detail(struct view *view, struct area area)
 
 	if (position.text[0])
 		pen_right(&pen, style, " %s %s", position.text, line);
-	if (view->has_masks)
+	if (!view->ui->reveal && pane_shows_mask(&view->pane))
 		pen_right(&pen, STYLE_WARNING, " m reveals secrets ");
 	pen_repeat(&pen, style, line, SIZE_MAX);
 }
@@ -257,8 +260,9 @@ static void draw_panes(struct view *view, struct area area)
 			terminal_put(area.y + line, area.width + 1,
 				     line ? sign("│", "|") : sign("┌", "+"), STYLE_QUIET, 0);
 	} else {
-		area = take_top(&detail, MIN(area.height * view->ops->list_percent / 100,
-					     MAX(view->rows + (view->ops->draw_labels != NULL), 2)));
+		area = take_top(&detail,
+				MIN(area.height * view->ops->list_percent / 100,
+				    MAX(view->rows + (view->ops->draw_labels != NULL), 2)));
 	}
 	draw_list(view, area);
 	draw_detail(view, detail);

@@ -16,6 +16,8 @@ const struct step *leads_step(struct leads *leads, struct place at)
 	if (at.log && !is_loaded(leads, at)) {
 		view_touch(&leads->view);
 		leads->loaded_from = ui_load(leads->view.ui, at, &leads->timeline) ? at.log : NULL;
+		known_free(&leads->view.secrets);
+		view_learn_secrets(&leads->view, &leads->timeline);
 	}
 	return is_loaded(leads, at) && at.step ? &leads->timeline.steps.items[at.step - 1] : NULL;
 }
@@ -30,7 +32,8 @@ struct shown_record leads_record(struct view *view)
 	struct place at = view_place(view);
 	const struct step *step = leads_step((struct leads *)view, at);
 
-	return step ? (struct shown_record){at.log, step->record, step->proof} : (struct shown_record){0};
+	return step ? (struct shown_record){at.log, step->record, step->proof}
+		    : (struct shown_record){0};
 }
 
 void leads_fit_reference(struct leads *leads, struct place at, struct slice name)
@@ -44,7 +47,8 @@ void leads_fit_reference(struct leads *leads, struct place at, struct slice name
 	buf_free(&text);
 }
 
-void leads_draw_reference(const struct leads *leads, struct place at, struct slice name, struct pen *pen)
+void leads_draw_reference(const struct leads *leads, struct place at, struct slice name,
+			  struct pen *pen)
 {
 	struct pen column = pen_take(pen, MIN(leads->reference_cells, pen_room(pen) / 3));
 	struct slice number = {0};
@@ -60,7 +64,8 @@ void leads_draw_reference(const struct leads *leads, struct place at, struct sli
 	size_t cells = text_cells(shown, pen_room(&column));
 
 	/* The name gives way to the step. */
-	pen_column(&column, STYLE_STRONG, shown, MIN(cells, pen_room(&column) - MIN(pen_room(&column), number.len)));
+	pen_column(&column, STYLE_STRONG, shown,
+		   MIN(cells, pen_room(&column) - MIN(pen_room(&column), number.len)));
 	pen_text(&column, STYLE_PLAIN, number);
 	pen_take(pen, 2);
 	buf_free(&text);
@@ -77,7 +82,8 @@ static void draw_excerpt(struct excerpt excerpt, struct pen *pen)
 	if (cells + match >= pen_room(pen) && cells) {
 		size_t spare = pen_room(pen) - MIN(pen_room(pen), match + 2);
 
-		while (cells > MIN(spare, pen_room(pen) * LEAD_IN_PERCENT / 100) && text_next(&before, &glyph))
+		while (cells > MIN(spare, pen_room(pen) * LEAD_IN_PERCENT / 100) &&
+		       text_next(&before, &glyph))
 			cells -= glyph.cells;
 		pen_str(pen, STYLE_QUIET, text_ellipsis());
 	}
@@ -113,10 +119,12 @@ void leads_add_hit(struct leads *leads, const struct hit *hit, struct page *page
 	const struct step *step = leads_step(leads, view_place(view));
 	bool in_step = strcmp(hit->field, "note") != 0 && strcmp(hit->field, "record") != 0;
 
-	buf_set(&view->accent, slice_head(slice_from(hit->excerpt.text, hit->excerpt.at), MIN(hit->excerpt.len, 200)));
+	buf_set(&view->accent, slice_head(slice_from(hit->excerpt.text, hit->excerpt.at),
+					  MIN(hit->excerpt.len, 200)));
 	if (!in_step) {
 		page_printf(page, LINE_HEADING, "in %s %" PRIu64 ", which is no step of its own",
-			    strcmp(hit->field, "note") ? "record" : "the note of record", hit->record);
+			    strcmp(hit->field, "note") ? "record" : "the note of record",
+			    hit->record);
 		page_add(page, LINE_TEXT, 0, arena_copy(&page->arena, hit->excerpt.text));
 	}
 	if (step)
@@ -207,7 +215,8 @@ void leads_draw_sweep(const struct leads *leads, const struct sweep *sweep, stru
 	double done = (double)leads->swept + (double)sweep->position / ((double)sweep->end + 1);
 
 	if (leads->sweeping)
-		pen_printf(pen, STYLE_WARNING, " so far (%.0f%%; Esc stops)", 100 * done / (double)leads->view.ui->log_count);
+		pen_printf(pen, STYLE_WARNING, " so far (%.0f%%; Esc stops)",
+			   100 * done / (double)leads->view.ui->log_count);
 	else if (leads->stopped)
 		pen_str(pen, STYLE_WARNING, ", stopped before the end");
 	if (leads->damage.kind)

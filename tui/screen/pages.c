@@ -106,11 +106,3 @@ void page_step(struct page *page, const struct ui *ui, const struct step *step)
 	step_content(&shown, page);
 	buf_free(&flags);
 }
-
-bool page_has_masks(const struct page *page)
-{
-	for (size_t i = 0; i < page->lines.len; i++)
-		if (slice_find(page->lines.items[i].text, SLICE("[masked ")) != SLICE_NOT_FOUND)
-			return true;
-	return false;
-}

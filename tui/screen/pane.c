@@ -16,6 +16,7 @@ static void forget_rows(struct pane *pane)
 void pane_clear(struct pane *pane)
 {
 	page_free(&pane->page);
+	pane->lines_masked = 0;
 	forget_rows(pane);
 }
 
@@ -65,10 +66,22 @@ static size_t margin_of(const struct pane *pane, const struct line *line, bool c
 	return gutter + MIN(line->indent, pane->width / 2);
 }
 
+static const struct line *take_line(struct pane *pane)
+{
+	struct line *line = &pane->page.lines.items[pane->next_line];
+
+	if (pane->next_line == pane->lines_masked && pane->hidden && pane->hidden->list.len)
+		line->text = known_mask(pane->hidden, (struct excerpt){.text = line->text},
+					&pane->page.arena)
+				     .text;
+	pane->lines_masked = MAX(pane->lines_masked, pane->next_line + 1);
+	return line;
+}
+
 bool pane_has_row(struct pane *pane, size_t row)
 {
 	while (pane->rows.len <= row && pane->next_line < pane->page.lines.len) {
-		const struct line *line = &pane->page.lines.items[pane->next_line];
+		const struct line *line = take_line(pane);
 		struct slice rest = slice_from(line->text, pane->next_offset);
 		size_t margin = margin_of(pane, line, pane->next_offset > 0);
 		struct slice text = pane->unwrapped || pane->width <= margin
@@ -181,6 +194,15 @@ void pane_draw(struct pane *pane, struct pen corner)
 	pane_scroll_to(pane, pane->top);
 	for (size_t i = 0; i < pane->height && pane_has_row(pane, pane->top + i); i++, corner.y++)
 		draw_row(pane, &pane->rows.items[pane->top + i], corner);
+}
+
+bool pane_shows_mask(struct pane *pane)
+{
+	for (size_t row = pane->top; row < pane->top + pane->height && pane_has_row(pane, row);
+	     row++)
+		if (pane_row_matches(pane, row, SLICE("[masked ")))
+			return true;
+	return false;
 }
 
 struct short_text pane_position(struct pane *pane)

@@ -1,6 +1,7 @@
 /* A page that scrolls. Its lines are wrapped only as far as anyone has looked. */
 #pragma once
 
+#include "replay/search/known.h"
 #include "tui/screen/pen.h"
 
 struct pane_row {
@@ -14,9 +15,11 @@ struct pane {
 	size_t width, height;
 	size_t top, left;
 	bool unwrapped;
+	const struct known_secrets
+		*hidden; /* optional: masked in each line as it is first wrapped */
 
 	LIST(struct pane_row) rows;
-	size_t next_line, next_offset;
+	size_t next_line, next_offset, lines_masked;
 };
 
 /* Empty the page, and keep the place. */
@@ -37,5 +40,6 @@ void pane_show_hit(struct pane *pane, struct slice needle);
 
 /* `corner` stands at the first cell of the first line. */
 void pane_draw(struct pane *pane, struct pen corner);
+bool pane_shows_mask(struct pane *pane);
 /* "lines 1-9 of 40", or nothing if all is in sight. */
 struct short_text pane_position(struct pane *pane);

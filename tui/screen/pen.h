@@ -7,6 +7,7 @@
 
 struct pen {
 	size_t y, x, end; /* it writes from column `x`, and never reaches `end` */
+	size_t inked;	  /* the column after the last thing but a space that pen_text wrote */
 	unsigned emphasis;
 	struct slice needle; /* is shown as a hit wherever it occurs */
 	struct slice around; /* optional: the line that the text is part of, for hits that wrap */

@@ -31,12 +31,16 @@ const struct finding *steps_finding(const struct steps *steps, const struct step
 {
 	const struct finding *first = NULL;
 
-	return step && survey_findings(&steps->log->survey, steps->timeline.row.id, step, &first) ? first : NULL;
+	return step && survey_findings(&steps->log->survey, steps->timeline.row.id, step, &first)
+		       ? first
+		       : NULL;
 }
 
 const struct step *steps_merged(const struct steps *steps, const struct step *step)
 {
-	return steps->view.ops->scope == IN_PATH && step->event.kind == EVENT_TOOL_CALL ? step->partner : NULL;
+	return steps->view.ops->scope == IN_PATH && step->event.kind == EVENT_TOOL_CALL
+		       ? step->partner
+		       : NULL;
 }
 
 /* The item whose row stands for this one. */
@@ -55,7 +59,8 @@ bool step_is_error(const struct step *step)
 static bool passes(const struct steps *steps, size_t item)
 {
 	return !steps->view.filter_text.len ||
-	       filter_allows_step(&steps->view.filters[steps->log->number], &steps->timeline.steps.items[item]);
+	       filter_allows_step(&steps->view.filters[steps->log->number],
+				  &steps->timeline.steps.items[item]);
 }
 
 static bool is_hidden_routine(const struct steps *steps, size_t item)
@@ -160,6 +165,7 @@ bool steps_reload(struct steps *steps, struct place at)
 	steps->timeline = fresh;
 	steps->states = states;
 	notes_load(&steps->notes, &steps->timeline);
+	view_learn_secrets(&steps->view, &steps->timeline);
 	steps->log = at.log;
 	steps->generation = at.log->catalog->generation;
 	steps->view.version++;
@@ -167,8 +173,7 @@ bool steps_reload(struct steps *steps, struct place at)
 	return true;
 }
 
-struct steps *steps_open(struct ui *ui, const struct view_ops *ops, size_t size,
-			 struct place at)
+struct steps *steps_open(struct ui *ui, const struct view_ops *ops, size_t size, struct place at)
 {
 	struct steps *steps = view_new(ui, ops, size);
 
@@ -196,7 +201,8 @@ struct shown_record steps_record(struct view *view)
 {
 	const struct step *step = steps_selected(steps_of(view));
 
-	return step ? (struct shown_record){steps_of(view)->log, step->record, step->proof} : (struct shown_record){0};
+	return step ? (struct shown_record){steps_of(view)->log, step->record, step->proof}
+		    : (struct shown_record){0};
 }
 
 size_t steps_items(struct view *view)
@@ -234,7 +240,8 @@ bool step_holds(const struct step *step, struct slice needle)
 
 	buf_printf(&row, "%s ", step_label(step));
 	step_summary(step, &row);
-	bool found = needle_find(buf_slice(&row), needle) != SLICE_NOT_FOUND || !texts_of_step(step, lacks, &needle);
+	bool found = needle_find(buf_slice(&row), needle) != SLICE_NOT_FOUND ||
+		     !texts_of_step(step, lacks, &needle);
 
 	buf_free(&row);
 	return found;
@@ -265,8 +272,9 @@ bool steps_marked(struct view *view, size_t item, enum mark mark)
 	const struct steps *steps = steps_of(view);
 	const struct step *step = &steps->timeline.steps.items[item];
 	const struct step *result = steps_merged(steps, step);
-	bool marked = mark == MARK_ERROR ? step_is_error(step) || (result && step_is_error(result))
-					 : steps_finding(steps, step) || steps_finding(steps, result);
+	bool marked = mark == MARK_ERROR
+			      ? step_is_error(step) || (result && step_is_error(result))
+			      : steps_finding(steps, step) || steps_finding(steps, result);
 
 	return marked && host_of(steps, item) == item && passes(steps, item);
 }

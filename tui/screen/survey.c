@@ -1,6 +1,7 @@
 #include "tui/screen/survey.h"
 
 #include "replay/render/step.h"
+#include "replay/search/known.h"
 #include "replay/search/texts.h"
 
 /* Between passes over a growing log. */
@@ -8,7 +9,8 @@
 /* Every session's prompt and reply are kept, so these are short. */
 #define GIST_BYTES 320
 
-static struct slice gist(const struct step *step, struct arena *arena)
+static struct slice gist(const struct step *step, const struct known_secrets *known,
+			 struct arena *arena)
 {
 	struct arena scratch = {0};
 	struct buf text = {0};
@@ -17,6 +19,9 @@ static struct slice gist(const struct step *step, struct arena *arena)
 		struct step masked = step_masked(step, &scratch);
 
 		step_summary(&masked, &text);
+		buf_set(&text,
+			known_mask(known, (struct excerpt){.text = buf_slice(&text)}, &scratch)
+				.text);
 	}
 	if (text.len > GIST_BYTES) {
 		for (text.len = GIST_BYTES; (text.ptr[text.len] & 0xc0) == 0x80 && text.len;)
@@ -32,6 +37,7 @@ static void describe(struct surveyed *surveyed, const struct timeline *timeline)
 	struct arena *arena = &surveyed->findings.arena;
 	const struct step *prompt = NULL;
 	const struct step *answer = NULL;
+	struct known_secrets known = {0};
 
 	for (size_t i = 0; i < timeline->steps.len; i++) {
 		const struct step *step = &timeline->steps.items[i];
@@ -51,8 +57,10 @@ static void describe(struct surveyed *surveyed, const struct timeline *timeline)
 	surveyed->start = timeline->steps.len ? timeline->steps.items[0].when : TIME_NONE;
 	surveyed->failed = timeline->failed > 0;
 	surveyed->name = arena_copy(arena, session_name(&timeline->row));
-	surveyed->prompt = gist(prompt, arena);
-	surveyed->answer = gist(answer, arena);
+	known_gather(&known, timeline);
+	surveyed->prompt = gist(prompt, &known, arena);
+	surveyed->answer = gist(answer, &known, arena);
+	known_free(&known);
 }
 
 static void deliver(struct survey *survey, const struct surveyed *surveyed)

@@ -6,6 +6,8 @@
 
 /* In a filter, stands for a session that the log does not have. */
 #define SESSION_ELSEWHERE UINT64_MAX
+/* Every word that is shown is compared with each. */
+#define SECRETS_MAX 100
 #include "replay/render/step.h"
 #include "replay/search/texts.h"
 
@@ -34,6 +36,7 @@ void view_free(struct view *view)
 	free_filters(view->ui, view->filters);
 	buf_free(&view->filter_text);
 	buf_free(&view->accent);
+	known_free(&view->secrets);
 	map_free(&view->gist_places);
 	free(view->gists.items);
 	arena_free(&view->gist_arena);
@@ -73,7 +76,7 @@ void view_prepare_detail(struct view *view)
 		view->ops->detail(view, &view->pane.page);
 		if (!view->ui->reveal)
 			page_mask(&view->pane.page);
-		view->has_masks = !view->ui->reveal && page_has_masks(&view->pane.page);
+		view->pane.hidden = view->ui->reveal ? NULL : &view->secrets;
 	}
 	view->detail_fresh = true;
 }
@@ -107,6 +110,28 @@ struct place view_place(struct view *view)
 	return view->ops->place ? view->ops->place(view) : (struct place){0};
 }
 
+void view_take_secrets(struct view *view, const struct known_secrets *secrets)
+{
+	for (size_t i = 0; i < secrets->list.len && view->secrets.list.len < SECRETS_MAX; i++) {
+		const struct value *secret = &secrets->list.items[i];
+		bool fresh = true;
+
+		for (size_t j = 0; j < view->secrets.list.len; j++)
+			fresh &= !slice_equal(view->secrets.list.items[j].text, secret->text);
+		if (fresh)
+			known_add(&view->secrets, secret->text, secret->secret_kind);
+	}
+}
+
+void view_learn_secrets(struct view *view, const struct timeline *timeline)
+{
+	struct known_secrets all = {0};
+
+	known_gather(&all, timeline);
+	view_take_secrets(view, &all);
+	known_free(&all);
+}
+
 struct slice view_gist(struct view *view, const struct step *step)
 {
 	const uint64_t address = (uintptr_t)step;
@@ -126,7 +151,11 @@ struct slice view_gist(struct view *view, const struct step *step)
 		struct buf text = {0};
 
 		step_summary(&shown, &text);
-		*LIST_PUSH(&view->gists) = arena_adopt(&view->gist_arena, &text);
+		struct excerpt gist = {.text = arena_adopt(&view->gist_arena, &text)};
+
+		if (!view->ui->reveal && view->secrets.list.len)
+			gist = known_mask(&view->secrets, gist, &view->gist_arena);
+		*LIST_PUSH(&view->gists) = gist.text;
 		*place = view->gists.len;
 		arena_free(&scratch);
 	}

@@ -52,7 +52,7 @@ struct view_ops {
 	/* Our own words only: nothing logged reaches the status line. */
 	void (*draw_status)(struct view *view, struct pen *pen);
 	unsigned list_percent; /* of the height, where the two are stacked */
-	bool wide; /* the list needs the whole width, so they always are */
+	bool wide;	       /* the list needs the whole width, so they always are */
 	bool ends_at_cursor;   /* the rows after the selected one are not shown */
 
 	/* True if it took the action. */
@@ -81,14 +81,16 @@ struct view {
 	struct ui *ui;
 	size_t rows, cursor, top;
 	size_t head, height; /* the lines above the panes, and those of the list */
-	bool moved;	  /* the user has chosen a row, so new ones must not change the choice */
-	uint64_t version; /* rises when the items change */
+	bool moved;	     /* the user has chosen a row, so new ones must not change the choice */
+	uint64_t version;    /* rises when the items change */
 
 	struct pane pane;
 	bool detail_fresh, seek_hit, in_detail, zoomed;
 
-	bool has_masks;
-	struct buf accent; /* what `detail` wants shown as a hit while nothing is being looked for */
+	struct known_secrets
+		secrets; /* of what it shows; masked even encoded or away from their names */
+	struct buf
+		accent; /* what `detail` wants shown as a hit while nothing is being looked for */
 
 	struct filter *filters; /* one for each log, since a session's number holds only there */
 	struct buf filter_text;
@@ -123,6 +125,9 @@ size_t view_selected_item(struct view *view);
 void view_select_item(struct view *view, size_t item);
 
 struct place view_place(struct view *view);
+/* Add to the view's `secrets`: those of a session, or those that another view has. */
+void view_learn_secrets(struct view *view, const struct timeline *timeline);
+void view_take_secrets(struct view *view, const struct known_secrets *secrets);
 /* The step's summary, masked unless secrets are revealed. It holds until the next call. */
 struct slice view_gist(struct view *view, const struct step *step);
 

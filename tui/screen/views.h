@@ -39,4 +39,3 @@ void page_finding(struct page *page, const struct finding *finding, const char *
 void page_notes(struct page *page, const struct session_notes *notes, size_t step);
 /* Its heading and content. */
 void page_step(struct page *page, const struct ui *ui, const struct step *step);
-bool page_has_masks(const struct page *page);
