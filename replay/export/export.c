@@ -27,7 +27,9 @@ bool export_is_strict(const struct export *export)
 
 struct slice export_text(const struct export *export, struct slice text, struct arena *arena)
 {
-	return export->plan->reveal ? text : secrets_hide(text, arena);
+	return export->plan->reveal
+		       ? text
+		       : echoes_hide(&export->echoes, secrets_hide(text, arena), arena);
 }
 
 struct hash_text step_hash_text(const struct step *step)
@@ -229,6 +231,7 @@ void export_free(struct export *export)
 	ranges_free(&export->uptime);
 	free(export->outages.items);
 	terms_free(&export->terms);
+	echoes_free(&export->echoes);
 	buf_free(&export->manifest);
 	buf_free(&export->checkpoint);
 	*export = (struct export){0};

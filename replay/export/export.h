@@ -6,6 +6,7 @@
 #pragma once
 
 #include "logd/writer/writer.h"
+#include "replay/export/echoes.h"
 #include "replay/export/spool.h"
 #include "replay/rules/findings.h"
 #include "replay/session/filter.h"
@@ -61,6 +62,7 @@ struct export
 	uint64_t steps, findings, failed, masked, parted;
 	uint64_t secrets; /* records of a bundle that seem to hold one */
 
+	struct echoes echoes;
 	struct spool *spool; /* only during export_run */
 	size_t place, logs;  /* which of how many in the file, from 0 */
 	struct hash digest;  /* as the manifest has it */

@@ -110,7 +110,8 @@ static bool feed_part(struct timeline_part *part, const struct walker *walker, s
 	return query_finish(&query, err) && ok;
 }
 
-static bool mask_step(struct step *step, struct arena *arena)
+/* The first round masks what looks like a secret, and the second what those turn up as. */
+static bool mask_step(struct step *step, struct echoes *echoes, bool second, struct arena *arena)
 {
 	struct event *event = &step->event;
 	struct json *values[] = {&event->name,	 &event->id,	&event->parent, &event->agent,
@@ -120,13 +121,29 @@ static bool mask_step(struct step *step, struct arena *arena)
 	bool masked = false;
 
 	for (size_t i = 0; i < COUNT_OF(values); i++) {
-		struct json hidden =
-			values[i]->len ? secrets_hide_json(*values[i], arena) : *values[i];
+		struct json value = *values[i];
 
-		masked |= hidden.ptr != values[i]->ptr;
-		*values[i] = hidden;
+		if (value.len)
+			*values[i] = second ? echoes_hide_json(echoes, value, arena)
+					    : secrets_hide_json(value, arena);
+		if (values[i]->ptr != value.ptr && !second)
+			echoes_learn(echoes, json_raw(value));
+		masked |= values[i]->ptr != value.ptr;
 	}
 	return masked;
+}
+
+static void mask_steps(struct export *export, struct timeline *timeline, const bool *chosen)
+{
+	struct step *steps = timeline->steps.items;
+	bool *masked = arena_alloc(&timeline->arena, timeline->steps.len);
+
+	for (size_t i = 0; i < timeline->steps.len; i++)
+		masked[i] = mask_step(&steps[i], &export->echoes, false, &timeline->arena);
+	for (size_t i = 0; i < timeline->steps.len; i++)
+		export->masked += chosen[i] &&
+				  (mask_step(&steps[i], &export->echoes, true, &timeline->arena) ||
+				   masked[i]);
 }
 
 struct session_pass {
@@ -150,11 +167,12 @@ static bool give_part(struct export *export, struct session_pass *pass, struct e
 		struct step *step = &timeline->steps.items[i];
 
 		step->number += pass->steps;
-		if (!plan->reveal && mask_step(step, &timeline->arena))
-			export->masked += part->chosen[i];
+
 		export->steps += part->chosen[i];
 		export->failed += part->chosen[i] && step->proof == STEP_FAILED;
 	}
+	if (!plan->reveal)
+		mask_steps(export, timeline, part->chosen);
 	row->alias = export_text(export, buf_slice(&pass->alias), &timeline->arena);
 	row->name = export_text(export, row->name, &timeline->arena);
 	return plan->exporter->part(export, part, err) && spool_drain(export->spool, err);

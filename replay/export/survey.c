@@ -62,11 +62,26 @@ enum bundle_tag export_form(const struct export *export, const struct record *re
 	return BUNDLE_RECORD;
 }
 
+/* A bundle masks nothing, so its secrets are withheld or counted. Give records in order. */
+static enum bundle_tag bundled_form(struct export *export, const struct record *record)
+{
+	enum bundle_tag form = export_form(export, record);
+	bool secret = !record->erased && holds_secret(record->payload);
+
+	if (secret)
+		echoes_learn(&export->echoes, record->payload);
+	if (form != BUNDLE_RECORD || !(secret || echoes_occur(&export->echoes, record->payload)))
+		return form;
+	if (export->plan->withhold.secrets)
+		return BUNDLE_WITHHELD;
+	export->secrets++;
+	return form;
+}
+
 static bool survey_block(void *context, const struct stored_block *stored, struct err *err)
 {
 	struct export *export = context;
 	const struct block *block = &stored->block;
-	bool unmasked = !export->plan->exporter->part && !export->plan->withhold.secrets;
 
 	(void)err;
 	ranges_add(&export->blocks, block->first, block_end(block));
@@ -75,13 +90,11 @@ static bool survey_block(void *context, const struct stored_block *stored, struc
 
 		if (!statement_find(&export->statement, record->session))
 			continue;
-		enum bundle_tag form = export_form(export, record);
-
-		statement_count(&export->statement, record, form);
+		statement_count(&export->statement, record,
+				export->plan->exporter->part ? export_form(export, record)
+							     : bundled_form(export, record));
 		if (record->sender && record->sender < record->seq)
 			ranges_add(&export->senders, record->sender, record->sender + 1);
-		export->secrets +=
-			unmasked && form == BUNDLE_RECORD && holds_secret(record->payload);
 	}
 	return true;
 }

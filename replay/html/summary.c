@@ -245,13 +245,22 @@ static void add_removal(struct buf *out, const struct export *export, const stru
 static void add_hold(struct buf *out, const struct export *export, const struct hold *hold)
 {
 	start_order(out, "Legal hold", hold->seq, hold->time);
-	buf_add_str(out, hold->everything ? "Every session" : "Sessions ");
+	buf_add_str(out, hold->everything ? "Every session" : "Sessions numbered ");
 	add_ranges(out, &hold->sessions);
 	if (hold->released)
 		buf_printf(out, "; released in record %" PRIu64, hold->released);
 	else
 		buf_add_str(out, "; <b>in force</b>");
 	end_order(out, export, hold->by, hold->reason);
+}
+
+static void add_age(struct buf *out, int64_t age)
+{
+	if (age % TIME_DAY)
+		buf_add_str(out, time_duration(age).text);
+	else
+		buf_printf(out, "%" PRId64 " day%s", age / TIME_DAY,
+			   plural((uint64_t)(age / TIME_DAY)));
 }
 
 static void add_retention(struct buf *out, const struct export *export,
@@ -264,9 +273,12 @@ static void add_retention(struct buf *out, const struct export *export,
 		markup_between(out, "<bdi>",
 			       slice_is(rule->env, "*") ? SLICE("By default") : rule->env,
 			       "</bdi>");
-		buf_printf(out, ": keep %s<br>", time_duration(rule->age).text);
+		buf_add_str(out, ": keep ");
+		add_age(out, rule->age);
+		buf_add_str(out, "<br>");
 	}
-	buf_printf(out, "Never less than %s", time_duration(policy->floor).text);
+	buf_add_str(out, "Never less than ");
+	add_age(out, policy->floor);
 	end_order(out, export, policy->by, policy->reason);
 }
 

@@ -4,11 +4,12 @@ import subprocess
 
 import pytest
 from export import bundles
+from export.reading import TOKEN
 from forge import Log
 from harness import BUILD, ROOT, Tracewax, notes, wait_for
 
 SAMPLE = ROOT / "tests/samples/bundle-1"
-TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "F6g7H8"
+
 
 
 def check(tw, name="case.bundle", *args, status=0):
@@ -102,6 +103,14 @@ def test_withheld_payloads_are_visible_and_the_proof_holds(case):
     assert b"note" not in export(case, "--session", "case", "--withhold", "all")[1]
     assert check(case)["bundle"]["withheld"] == 5
     assert "none of" in case("export", "--withhold", "9999", "-o", "x.bundle", status=2).err
+
+
+def test_a_secret_is_withheld_where_it_recurs_encoded(tw):
+    leaked = TOKEN.encode().hex()
+    tw.add({"session": "s", "kind": "tool_result", "output": TOKEN},
+           {"session": "s", "kind": "tool_call", "input": leaked}, *notes(1))
+    done, data = export(tw, "--withhold", "secrets")
+    assert "withheld 2 payloads" in done.err and leaked.encode() not in data
 
 
 def test_erasures_and_holds_come_with_their_orders(case):

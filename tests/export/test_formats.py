@@ -1,0 +1,148 @@
+"""CSV, JSON lines and OCSF, and what all the readable formats share."""
+import base64
+import json
+import re
+
+import jsonschema
+import pytest
+from export.reading import DEMO, READABLE, TOKEN, add_markup, export, rows
+from forge import Log
+from harness import ROOT, Tracewax, notes
+
+OCSF = jsonschema.Draft202012Validator(
+    json.loads((ROOT / "tests/export/ocsf-1.8.0.schema.json").read_text()))
+
+
+def ocsf(tw, *args):
+    events = export(tw, "ocsf", *args).rows
+    for event in events:
+        OCSF.validate(event)
+        assert event["type_uid"] == event["class_uid"] * 100 + event["activity_id"]
+    assert len({event["metadata"]["uid"] for event in events}) == len(events)
+    return events
+
+
+def test_every_row_cites_its_record_and_hash(case):
+    shown = [step for session in ("case", "bystander") for step in case.steps(session)]
+    hashes = [digest.hex() for digest in Log(case.log).hashes()]
+    cited = [(step["record"], hashes[step["record"]]) for step in shown]
+    events = export(case, "jsonl").rows
+    assert [(event["record"], event.pop("hash")) for event in events] == cited
+    assert events == [{**step, "log": Log(case.log).origin} for step in shown]
+    assert [(int(row["record"]), row["hash"]) for row in rows(export(case, "csv"))] == cited
+    assert [(event["metadata"]["sequence"], event["unmapped"]["hash"])
+            for event in ocsf(case)] == cited
+
+
+def test_json_lines_are_native_events(tw):
+    tw("import", DEMO)
+    tw("export", "--reveal", "-o", "all.jsonl")
+    other = Tracewax(tw.dir / "other")
+    other("import", tw.dir / "all.jsonl")
+
+    def counts(user):
+        return [{**row, "id": 0} for row in user.sessions()]
+    assert counts(other) == counts(tw)
+
+
+def test_a_sender_cannot_supply_the_citation(tw):
+    tw.add({"session": "s", "kind": "note", "hash": "00", "record": 1, "log": "other"})
+    event, = export(tw, "jsonl").rows
+    assert (event["sent.hash"], event["sent.log"], len(event["hash"])) == ("00", "other", 64)
+
+
+def test_csv_keeps_text_whole_by_rfc_4180(tw):
+    text = 'a, "quoted"\nsecond\tline é 日本'
+    tw.add({"session": "s", "kind": "tool_call", "text": text, "input": {"n": 1.50, "s": ["x"]}},
+           {"session": "s", "kind": "note", "text": "\r\x1b[2J\0"},
+           {"session": "s", "kind": "note", "text": "é" * 40000})
+    done = export(tw, "csv")
+    assert done.raw.startswith(b"\xef\xbb\xbflog,") and done.raw.count(b"\r\n") == 4
+    first, controls, long = rows(done)
+    assert (first["text"], first["input"]) == (text, '{"n":1.5,"s":["x"]}')
+    assert controls["text"] == r"\r\x1b[2J\x00"
+    assert len(long["text"]) < 32767 and re.search(r"é \[cut: \d+ more bytes", long["text"])
+
+
+def test_no_cell_is_a_formula(tw):
+    formulas = ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t=1", "\n=1", "＝1", '=1",=2']
+    keys = "session kind text role call tool input output error agent model".split()
+    tw.add(*(dict.fromkeys(keys, formula) for formula in formulas),
+           {"session": "s", "kind": "note", "output": -1, "text": '",=2'})
+    table = rows(export(tw, "csv"))
+    for row, formula in zip(table, formulas):
+        assert {row[key] for key in keys} == {"'" + formula}
+    assert not any(cell.strip().startswith(tuple("=+-@＝"))
+                   for row in table for cell in row.values())
+
+
+def test_ocsf_has_the_profiles_and_the_findings(tw):
+    tw("import", DEMO)
+    events = ocsf(tw, "--session", "upgrade-fetchkit")
+    activity = {event["metadata"]["uid"]: event for event in events if event["class_uid"] == 6003}
+    assert len(activity) == len(tw.steps("upgrade-fetchkit"))
+    denial, = (event for event in activity.values() if event.get("policy") == {"name": "no-curl"})
+    assert (denial["action_id"], denial["disposition_id"], denial["status_id"]) == (2, 2, 2)
+    decision = next(event for event in activity.values() if event["activity_name"] == "decision")
+    assert decision["ai_model"]["name"] == "demo-model"
+    assert decision["message_context"]["prompt_tokens"] == decision["unmapped"]["tokens_in"]
+    found = [(event["finding_info"]["title"], event["severity"].lower(),
+              activity[event["finding_info"]["related_events"][0]["uid"]]["unmapped"]["step"])
+             for event in events if event["class_uid"] == 2004]
+    assert found == [(row["rule"], row["severity"], row["step"]) for row in
+                     tw("scan", "--session", "upgrade-fetchkit", "--json", status=1).rows]
+
+
+def test_ocsf_keeps_to_its_schema_whatever_senders_send(tw):
+    add_markup(tw)
+    odd = dict.fromkeys("tool call agent model role rule verdict".split(), {"not": ["a string"]})
+    tw.add({"session": "s", "kind": "policy", "tokens_in": 2 ** 40, **odd},
+           {"session": "s", "kind": "policy", "verdict": "allow", "time": "2026-03-01T00:00:00.25Z"},
+           *({"session": "s", "kind": "file", "op": op} for op in ("create", "read", "delete", 7)))
+    events = ocsf(tw)
+    ours = [event for event in events if event["unmapped"]["session"] == "s"]
+    assert [event["activity_id"] for event in ours] == [99, 99, 1, 2, 4, 99]
+    assert (ours[1]["action_id"], ours[1]["time"]) == (1, 1772323200250)
+    assert not OCSF.is_valid({**ours[0], "invented": 1})
+    assert not OCSF.is_valid({key: ours[0][key] for key in ours[0] if key != "actor"})
+
+
+@pytest.mark.parametrize("form", READABLE)
+def test_secrets_are_masked_unless_revealed(tw, form):
+    key = "dk9Qm2Xv9Lr4Tz8Bn1Kc6Wd3Hs5"
+    echoes = [key, key.encode().hex()] + [
+        base64.b64encode(f"{lead}{key}!".encode()).decode() for lead in ("", "k", "k=")]
+    tw.add({"session": f"run {TOKEN}", "kind": "tool_call", "tool": TOKEN, "input": echoes},
+           {"session": f"run {TOKEN}", "kind": "tool_result", "output": {"api_key": key}},
+           b"torn " + TOKEN.encode(), status=3)
+    tw("note", "run", f"saw {TOKEN} and {key}")
+    done = export(tw, form, "--session", f"run {TOKEN}").out + export(tw, form).out
+    assert "[masked " in done and TOKEN not in done
+    assert not [echo for echo in echoes if echo[4:20] in done]
+    revealed = export(tw, form, "--reveal").out
+    assert "[masked " not in revealed and all(text in revealed for text in (TOKEN, *echoes))
+
+
+@pytest.mark.parametrize("form", READABLE)
+def test_filters_and_withholding_choose_the_steps(case, form):
+    case.add({"session": "case", "kind": "tool_call", "tool": "shell", "input": "the call"})
+    text = export(case, form, "--session", "case", "--withhold", "case:2").out
+    assert "note 0" in text and "withheld" in text
+    assert "note 1" not in text and "confidential" not in text and "bystander" not in text
+    text = export(case, form, "--tool", "shell").out
+    assert "the call" in text and "note 0" not in text
+    done = export(case, form, "--env", "nowhere")
+    assert "the selection is empty" in done.err and "note 0" not in done.out
+    case.verify()
+
+
+def test_several_logs_make_one_file_and_each_logs_it(case):
+    other = Tracewax(case.dir / "other")
+    other.add(*notes(1, "elsewhere"))
+    logs = ["--log", case.log, "--log", other.log]
+    table = rows(export(case, "csv", *logs))
+    assert [row["session"] for row in table] == ["case"] * 4 + ["bystander"] * 4 + ["elsewhere"]
+    assert len({row["log"] for row in table}) == 2
+    first, second = case("export", "--list", "--json", *logs).rows
+    assert first["sha256"] == second["sha256"] and first["log"] != second["log"]
+    assert len(export(case, "jsonl", "--session", "elsewhere", *logs).rows) == 1

@@ -1,0 +1,110 @@
+"""The HTML report's contents. tests/peers/test_report_in_chromium.py has a browser's view of it."""
+import os
+import re
+import subprocess
+
+from export.reading import DEMO, MARKUP, Page, add_markup, export
+from harness import Tracewax, notes
+
+OUR_TAGS = set("""html head meta title style body article header h1 h2 h3 h4 p b i strong a span
+    div dl dt dd table thead tbody tr th td code pre time br nav ol ul li section figure figcaption
+    svg g path rect text bdi mark ins del""".split())
+
+
+def report(tw, *args, status=0):
+    page = Page(export(tw, "html", *args, status=status).out)
+    ids = [attributes["id"] for _, attributes in page.elements if "id" in attributes]
+    assert len(ids) == len(set(ids))
+    for tag, attributes in page.elements:
+        assert tag in OUR_TAGS and not any(name.startswith("on") for name in attributes)
+        assert not {"src", "style"} & set(attributes)
+        assert "href" not in attributes or attributes["href"][1:] in ids
+    return page
+
+
+def test_it_has_every_part_and_its_counts_agree_with_the_other_commands(tw):
+    tw("import", DEMO)
+    tw("note", "upgrade-fetchkit:12", "The key left here.")
+    tw("hold", "--session", "upgrade-fetchkit", "--reason", "incident 31")
+    tw("erase", "--session", "write-changelog:3", "--reason", "request 114", "--yes")
+    checkpoint, sessions = tw("checkpoint").out, tw.sessions()
+    findings = tw("scan", "--json", status=1).rows
+    page = report(tw)
+    totals = [sum(row[key] for row in sessions) for key in ("steps", "tool_calls", "errors")]
+    assert "Sessions 4 Steps %d Tool calls %d Errors %d " % tuple(totals) in page["summary"]
+    assert f"Findings {len(findings)} Erased 1 " in page["summary"]
+    assert "Intact" in page["summary"] and "as in the pin" in page["verified"]
+    assert checkpoint in page["verified"] and tw("trust").out in page["verified"]
+    assert "It does not show" in page["limits"]
+    assert sum(map(int, re.findall(r": (\d+) steps?", page["activity"]))) == totals[0]
+    for finding in findings:
+        assert f"{finding['session']}:{finding['step']}" in page["findings"]
+        assert finding["why"] in page["findings"] and finding["why"] in page["sessions"]
+    assert "The key left here." in page["notes"] and "The key left here." in page["sessions"]
+    assert "incident 31" in page["orders"] and "request 114" in page["orders"]
+    for control in ("AU-9", "Article 12", "19, 26(6)", "CC7.2", "10.3", "no tool makes"):
+        assert control in page["controls"]
+    for step in export(tw, "jsonl").rows:
+        assert f"record {step['record']} · import · {step['hash']}" in page["sessions"]
+    assert "Unsigned template" in page["certification"]
+
+
+def test_logged_markup_stays_text(tw):
+    add_markup(tw)
+    page = report(tw, "--kind", f"message,tool_call,tool_result,erased,unparsed,{MARKUP}")
+    for section in ("summary", "findings", "notes", "orders", "sessions"):
+        assert MARKUP in page[section]
+    assert r"\x1b[2J <U+202E> \x00" in page["sessions"] and r"\xff" in page["sessions"]
+
+
+def test_its_commands_work_whatever_the_names(tw):
+    name, tool = "$(touch ran)", "it's `touch ran`"
+    tw.add({"session": name, "kind": "tool_call", "tool": tool, "input": "the call"}, *notes(1))
+    source = export(tw, "html", "--session", name, "--tool", tool, "--from", "2h").out
+    commands = [Page(f"<body>{text}</body>")["summary"]
+                for text in re.findall(r'<pre class="command">(.*)</pre>', source)]
+    done = subprocess.run(["sh", "-e", "-c", "\n".join(commands)], cwd=tw.dir, env=tw.env,
+                          capture_output=True, text=True, check=True)
+    assert "Intact: a bundle of 1 session" in done.stdout and "the call" in done.stdout
+    assert not os.path.exists(tw.dir / "ran")
+
+
+def test_the_chart_counts_every_step_over_any_span(tw):
+    times = [1772442000 + 7 ** power for power in range(12)] + [1, 9_000_000_000]
+    for count in (1, 3, 6, 10, 14):
+        tw.add(*({"session": f"s{count}", "kind": "note", "time": at} for at in times[:count]))
+        bars = re.findall(r": (\d+) steps?", report(tw, "--session", f"s{count}")["activity"])
+        assert sum(map(int, bars)) == count and len(bars) <= 60
+
+
+def test_long_steps_say_that_they_are_shortened(tw):
+    tw.add({"session": "s", "kind": "note", "text": "line\n" * 100 + "last"},
+           {"session": "s", "kind": "note", "text": "é " * 3000 + "end"})
+    page = report(tw)
+    assert "[41 more lines in the record]" in page["sessions"] and "more bytes" in page["sessions"]
+    assert "shortened, and says so, in 2 steps" in page["summary"]
+    page = report(tw, "--full")
+    assert "last" in page["sessions"] and "é end" in page["sessions"]
+    assert "shortened" not in page["summary"]
+
+
+def test_it_claims_no_more_than_was_checked(case):
+    page = report(case.stranger(), status=3)
+    assert "Unanchored" in page["summary"] and "not recorded in the log" in page["summary"]
+    assert "merely read from the log" in page["verified"]
+    case("export", "--session", "case", "--withhold", "case:1", "-o", "case.bundle")
+    page = report(case, "--log", "case.bundle", "--trust", "trust", status=3)
+    assert "Intact: a bundle of 1 session" in page["summary"]
+    assert "left out of the export" in page["sessions"] and "note 3" in page["sessions"]
+
+
+def test_an_empty_selection_is_said(case):
+    assert "The selection is empty" in report(case, "--env", "nowhere")["summary"]
+
+
+def test_several_logs_make_one_page(case):
+    other = Tracewax(case.dir / "other")
+    other.add(*notes(1, "elsewhere"))
+    page = report(case, "--log", case.log, "--log", other.log)
+    assert "bystander" in page["sessions"] and "elsewhere" in page["sessions"]
+    assert [tag for tag, _ in page.elements].count("article") == 2

@@ -1,0 +1,47 @@
+"""The report as a browser shows and prints it."""
+import os
+import shutil
+import subprocess
+
+import pytest
+from export.reading import DEMO, Page, add_markup
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update"]
+
+
+def chromium(tw, page, *args):
+    program = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    return subprocess.run([program, *FLAGS, *as_root, f"--user-data-dir={tw.dir / 'browser'}",
+                           *args, page.as_uri()],
+                          check=True, capture_output=True, text=True, timeout=300).stdout
+
+
+def test_logged_markup_does_nothing_even_without_the_content_policy(tw):
+    add_markup(tw)
+    tw("export", "-o", "report.html")
+    source = (tw.dir / "report.html").read_text()
+    assert source.count("Content-Security-Policy") == 1
+    bare = tw.file("bare.html", source.replace("Content-Security-Policy", "nothing"))
+    shown = chromium(tw, bare, "--dump-dom")
+    assert "<title>Agent activity report</title>" in shown
+    ours = [tag for tag, _ in Page(source).elements]
+    assert [tag for tag, _ in Page(shown).elements if tag != "tbody"] == [
+        tag for tag in ours if tag != "tbody"]
+
+
+def test_it_prints_whole_with_the_certification_on_a_page_of_its_own(tw):
+    tw("import", DEMO)
+    tw.add({"session": "wide", "kind": "note", "text": "W." * 600 + "its-end"})
+    tw("export", "-o", "report.html")
+    chromium(tw, tw.dir / "report.html", "--no-pdf-header-footer",
+             f"--print-to-pdf={tw.dir / 'report.pdf'}")
+    text = subprocess.check_output(["pdftotext", "-layout", tw.dir / "report.pdf", "-"], text=True)
+    pages = text.split("\f")[:-1]
+    assert pages[-1].split()[:2] == ["10.", "Certification"] and "Signature" in pages[-1]
+    assert f"Page {len(pages)} of {len(pages)}" in pages[-1]
+    letters = "".join(text.split())
+    assert "W." * 20 + "its-end" in letters
+    for step in tw("export", "--format", "jsonl", "-o", "-").rows:
+        assert step["hash"] in letters
