@@ -19,7 +19,7 @@ struct selection {
 	struct export *export;
 	struct db *db;
 	struct statement candidates;
-	struct ranges withheld;
+
 	struct buf item;
 	uint64_t session, after, done; /* how far the regrouped records have been read */
 };
@@ -59,7 +59,8 @@ static bool regroup_block(void *context, const struct stored_block *stored, stru
 			db_query(selection->db, "INSERT INTO temp.regrouped VALUES (?, ?, ?, ?)");
 
 		if (form == BUNDLE_WITHHELD)
-			ranges_add(&selection->withheld, record->seq, record->seq + 1);
+			ranges_add(&selection->export->plan->catalog->withheld.records, record->seq,
+				   record->seq + 1);
 		selection->item.len = 0;
 		selection->candidates.records++;
 		bundle_put_record(&selection->item, form, record);
@@ -190,10 +191,7 @@ static bool take_part(struct selection *selection, struct session_pass *pass, bo
 		buf_set(&pass->alias, timeline->row.alias);
 	pass->chosen |= !filter_needs_steps(export->plan->filter);
 	for (size_t i = 0; i < timeline->steps.len; i++) {
-		struct event *event = &timeline->steps.items[i].event;
 
-		if (event->kind == EVENT_ERASED && ranges_have(&selection->withheld, event->record))
-			event->kind = EVENT_WITHHELD;
 		chosen[i] = filter_allows_step(export->plan->filter, &timeline->steps.items[i]);
 		pass->chosen |= chosen[i];
 	}
@@ -279,7 +277,7 @@ bool export_select(struct export *export, struct err *err)
 		ok = take_session(&selection, selection.candidates.sessions.items[i].id, err);
 	ok = ok && db_exec(selection.db, "DROP TABLE temp.regrouped", err);
 	statement_free(&selection.candidates);
-	ranges_free(&selection.withheld);
+
 	buf_free(&selection.item);
 	return ok;
 }

@@ -54,8 +54,9 @@ enum bundle_tag export_form(const struct export *export, const struct record *re
 	bool content = record->kind != RECORD_SESSION;
 
 	if (record->erased)
-		return ranges_have(&export->plan->catalog->withheld, record->seq) ? BUNDLE_WITHHELD
-										  : BUNDLE_ERASED;
+		return ranges_have(&export->plan->catalog->withheld.records, record->seq)
+			       ? BUNDLE_WITHHELD
+			       : BUNDLE_ERASED;
 	if (ranges_have(&withhold->records, record->seq) || (content && withhold->all) ||
 	    (withhold->secrets && holds_secret(record->payload)))
 		return BUNDLE_WITHHELD;

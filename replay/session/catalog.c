@@ -37,7 +37,8 @@ void catalog_close(struct catalog *catalog)
 	store_close(catalog->store);
 	anchors_free(&catalog->anchors);
 	digest_free(&catalog->tail);
-	ranges_free(&catalog->withheld);
+	ranges_free(&catalog->withheld.records);
+	map_free(&catalog->withheld.events);
 	free(catalog);
 }
 
@@ -87,11 +88,19 @@ static struct slice copy_name(struct arena *arena, struct slice name)
 	return name.ptr ? arena_copy(arena, name) : name;
 }
 
+/* The index cannot tell a bundle's withheld steps from erased ones. */
+static void discount_withheld(const struct catalog *catalog, struct session_row *row)
+{
+	row->tally.erased -=
+		MIN(row->tally.erased, map_get(&catalog->withheld.events, map_key(&row->id)));
+}
+
 static void add_tail(struct catalog *catalog, uint64_t id, struct arena *arena,
 		     struct session_row *row)
 {
 	const struct digest_part *part = digest_find(&catalog->tail, id);
 
+	discount_withheld(catalog, row);
 	if (!part)
 		return;
 	session_row_merge(row, &part->row);
@@ -102,8 +111,12 @@ static void add_tail(struct catalog *catalog, uint64_t id, struct arena *arena,
 static bool count(struct catalog *catalog, struct arena *arena, struct session_row *row,
 		  struct err *err)
 {
-	return !row->id || row->counted ||
-	       index_count_session(catalog->store, row, WALK_TAIL, arena, err);
+	if (!row->id || row->counted)
+		return true;
+	bool ok = index_count_session(catalog->store, row, WALK_TAIL, arena, err);
+
+	discount_withheld(catalog, row);
+	return ok;
 }
 
 bool catalog_get(struct catalog *catalog, uint64_t id, struct arena *arena, struct session_row *ret,

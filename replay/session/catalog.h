@@ -6,6 +6,7 @@
 
 #include "logd/index/digest.h"
 #include "logd/index/senders.h"
+#include "replay/session/unbundle.h"
 #include "replay/verify/anchors.h"
 #include "schema/proof/ranges.h"
 
@@ -16,7 +17,7 @@ struct catalog {
 	uint64_t anchored;	/* how many records that covers */
 	struct err fault;	/* ERR_NONE unless a glance shows the log swapped, cut or damaged */
 	bool bundle;		/* only the records that it proves are in `store` */
-	struct ranges withheld; /* those of a bundle's records that only look erased */
+	struct withheld withheld; /* by a bundle, or by the export that is reading */
 
 	uint64_t generation;
 	struct digest tail;

@@ -127,8 +127,10 @@ static bool add_step(struct timeline *timeline, struct catalog *catalog, const s
 				  sizeof(*kept), by_seq);
 
 	step->event = *event;
-	if (event->kind == EVENT_ERASED && ranges_have(&catalog->withheld, event->record))
+	if (event->kind == EVENT_ERASED && ranges_have(&catalog->withheld.records, event->record)) {
 		step->event.kind = EVENT_WITHHELD;
+		timeline->row.tally.erased--;
+	}
 	if (kept) {
 		step->record = &kept->record;
 		step->proof = kept->proof;

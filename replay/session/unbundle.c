@@ -10,7 +10,7 @@
 
 struct copy {
 	struct db db;
-	struct ranges *withheld;
+	struct withheld *withheld;
 	struct span tree;
 	struct span piece; /* what follows `tree`: the records of `run`, or hidden ones */
 	struct block run;
@@ -93,7 +93,9 @@ static bool take_item(void *context, const struct bundle_item *item, struct err 
 	if ((item->tag == BUNDLE_GAP || item->tag == BUNDLE_OTHER) && copy->run.records.len)
 		end_piece(copy);
 	if (item->tag == BUNDLE_WITHHELD)
-		ranges_add(copy->withheld, item->record.seq, item->record.seq + 1);
+		ranges_add(&copy->withheld->records, item->record.seq, item->record.seq + 1);
+	if (item->tag == BUNDLE_WITHHELD && item->record.kind == RECORD_EVENT)
+		++*map_put(&copy->withheld->events, map_key(&item->record.session));
 	if (item->tag == BUNDLE_GAP)
 		span_join(&copy->piece, &item->gap);
 	else if (item->tag == BUNDLE_OTHER)
@@ -125,7 +127,7 @@ static bool keep_head(struct copy *copy, struct err *err)
 	return query_run(&query, err) && db_exec(&copy->db, "COMMIT", err);
 }
 
-bool unbundle(const char *path, struct store **ret, struct ranges *withheld, struct err *err)
+bool unbundle(const char *path, struct store **ret, struct withheld *withheld, struct err *err)
 {
 	struct copy copy = {.withheld = withheld, .err = err, .ok = true};
 	const struct anchors none = {0};

@@ -100,6 +100,7 @@ def test_withheld_payloads_are_visible_and_the_proof_holds(case):
     assert (report["bundle"]["withheld"], report["erased"]) == (2, 0)
     assert [step["kind"] for step in case("show", "case.bundle", "--json").rows] == [
         "note", "withheld", "note", "note", "withheld"]
+    assert case.sessions("case.bundle")[0]["erased"] == 0
     assert b"note" not in export(case, "--session", "case", "--withhold", "all")[1]
     assert check(case)["bundle"]["withheld"] == 5
     assert "none of" in case("export", "--withhold", "9999", "-o", "x.bundle", status=2).err

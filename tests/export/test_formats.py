@@ -127,7 +127,7 @@ def test_secrets_are_masked_unless_revealed(tw, form):
 def test_filters_and_withholding_choose_the_steps(case, form):
     case.add({"session": "case", "kind": "tool_call", "tool": "shell", "input": "the call"})
     text = export(case, form, "--session", "case", "--withhold", "case:2").out
-    assert "note 0" in text and "withheld" in text
+    assert "note 0" in text and "withheld" in text and "failed" not in text.lower()
     assert "note 1" not in text and "confidential" not in text and "bystander" not in text
     text = export(case, form, "--tool", "shell").out
     assert "the call" in text and "note 0" not in text

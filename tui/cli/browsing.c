@@ -22,7 +22,7 @@ enum status browsing_run(const struct call *call, struct browse browse)
 	}
 	browse.logs = call->logs.items;
 	browse.log_count = call->logs.len;
-	browse.session = call->args.len ? call->args.items[0] : NULL;
+	browse.session = call->args.len ? call->args.items[0] : browse.session;
 	browse.reveal = call_flag(call, "reveal");
 	browse.filter = buf_slice(&filter);
 	bool ok = browse_logs(&browse, &failed, &err);

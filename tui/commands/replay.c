@@ -148,7 +148,12 @@ static bool show(struct reader *reader, const struct call *call, const struct ti
 	bool ok = true;
 
 	if (!asked && !json && browsing_possible()) {
-		*ret_status = browsing_run(call, (struct browse){.step = step, .replay = true});
+		/* For a bundle's only session, which needs no name. */
+		char *only = mem_printf("@%" PRIu64, timeline->row.id);
+
+		*ret_status = browsing_run(
+			call, (struct browse){.session = only, .step = step, .replay = true});
+		free(only);
 		return true;
 	}
 	if (!asked && !step) {
