@@ -190,7 +190,9 @@ static void admit(struct visit *visit, struct MHD_Connection *connection, const 
 	exchange->request.anthropic =
 		web_header(connection, "anthropic-version").len ||
 		slice_starts(slice_str(exchange->request.path), SLICE("/v1/messages"));
-	if (!path_is_plain(exchange->request.path))
+	if (!is_listed(slice_str(method), WORDS("POST", "GET", "HEAD", "DELETE", "PUT", "PATCH")))
+		exchange_refuse(exchange, 405, "this method is not forwarded");
+	else if (!path_is_plain(exchange->request.path))
 		exchange_refuse(exchange, 400, "give a plain path, such as /v1/messages");
 	else if (recorder->key.len && !key_may_be_used(recorder, &exchange->request))
 		exchange_refuse(exchange, 403,

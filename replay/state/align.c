@@ -39,9 +39,20 @@ static uint64_t mix_value(uint64_t hash, struct json value)
 	return mix(hash, json_given(value) ? json_fingerprint(value) : 0);
 }
 
-static bool counts(const struct event *event)
+/* A recorder notes a request's tools and settings and a server's tools, which are input too. */
+static bool is_setting(const struct step *step)
 {
-	return !(event->flags & EVENT_ROUTINE) && event->kind != EVENT_SESSION_START &&
+	return step->record && step->record->format == RECORDING_FORMAT &&
+	       (step->event.kind == EVENT_NOTE ||
+		(step->event.output.len && json_is(step->event.text, "tools/list")));
+}
+
+static bool counts(const struct step *step)
+{
+	const struct event *event = &step->event;
+
+	return (!(event->flags & EVENT_ROUTINE) || is_setting(step)) &&
+	       event->kind != EVENT_SESSION_START &&
 	       (event->kind != EVENT_DECISION || event->text.len > 2 || json_given(event->output));
 }
 
@@ -106,7 +117,7 @@ static struct items items_of(const struct timeline *timeline)
 	struct items list = {0};
 
 	for (size_t i = 0; i < timeline->steps.len; i++)
-		if (counts(&timeline->steps.items[i].event))
+		if (counts(&timeline->steps.items[i]))
 			*LIST_PUSH(&list) = item_of(&timeline->steps.items[i]);
 	for (size_t start = 0, end = 0; start < list.len; start = end) {
 		enum event_kind kind = list.items[start].step->event.kind;
@@ -174,11 +185,9 @@ static void pair_up(struct alignment *alignment, const struct item *left, size_t
 	free(partners);
 }
 
-/* A recorder notes a request's tools and settings, which are input too. */
 static bool is_input(const struct step *step)
 {
-	return step_is_input(step) || (step->event.kind == EVENT_NOTE && step->record &&
-				       step->record->format == RECORDING_FORMAT);
+	return step_is_input(step) || is_setting(step);
 }
 
 static void find_causes(struct alignment *alignment)

@@ -140,9 +140,20 @@ static void follow(struct context *context, const struct step *step, struct hist
 		add_item(context, (struct context_item){.step = step});
 }
 
+/* A step outside the conversation that names no agent is with whichever spoke last. */
+static struct slice agent_at(const struct timeline *timeline, size_t number)
+{
+	const struct step *step = &timeline->steps.items[number - 1];
+
+	while (step->number > 1 && !step->event.agent.len && !step_is_input(step) &&
+	       !step_is_decision(step))
+		step--;
+	return json_raw(step->event.agent);
+}
+
 static void derive_items(struct context *context, const struct timeline *timeline, size_t number)
 {
-	struct slice agent = json_raw(timeline->steps.items[number - 1].event.agent);
+	struct slice agent = agent_at(timeline, number);
 	struct history history = {0};
 	struct buf why = {0};
 

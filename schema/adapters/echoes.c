@@ -176,6 +176,8 @@ static bool sieve(void *context, const struct event *original)
 		sieve_mcp_call(echoes, &event);
 	} else if (echoes->kind == ENTRY_FROM_SERVER && event.kind == EVENT_TOOL_RESULT) {
 		sieve_mcp_result(echoes, &event);
+	} else if (event.kind == EVENT_OTHER && json_is(event.text, "tools/list")) {
+		event.flags |= EVENT_ROUTINE; /* pages of schemas would drown the run */
 	}
 	echoes->bypass = true;
 	if (shown)

@@ -120,13 +120,14 @@ static void read_settings(struct pass *pass, const struct entry *entry, struct e
 		event.input = json_quote(pass->reading->arena, own_bytes(pass, entry));
 	if (!members_filled(event.input))
 		event.input = (struct json){0};
-	if (!is_model_path(path))
-		event.extra =
-			MEMBERS_OBJECT(pass->reading, {"method", json_get(entry->whole, "method")},
+	bool usual = is_model_path(path);
+
+	event.flags = usual && parted ? EVENT_ROUTINE : 0;
+	event.extra =
+		usual ? MEMBERS_OBJECT(pass->reading, {"about", JSON_WORD("request")})
+		      : MEMBERS_OBJECT(pass->reading, {"method", json_get(entry->whole, "method")},
 				       {"path", path});
-	else
-		event.extra = MEMBERS_OBJECT(pass->reading, {"about", JSON_WORD("request")});
-	if (event.input.len || !is_model_path(path))
+	if (event.input.len || !usual)
 		reading_emit(pass->reading, &event);
 }
 

@@ -59,6 +59,14 @@ class Studio:
     def provider(self, answer, **options):
         return self.stack.enter_context(Provider(answer, **options))
 
+    def certificate(self, address):
+        files = self.tw.dir / f"{address}.pem", self.tw.dir / f"{address}.key"
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
+                        "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
+                        f"subjectAltName=IP:{address}", "-out", files[0], "-keyout", files[1]],
+                       check=True, capture_output=True)
+        return files
+
     def start(self, *args, **options):
         process = self.tw.start(*args, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                 stderr=subprocess.PIPE, **options)

@@ -4,7 +4,6 @@ import http.client
 import json
 import random
 import signal
-import subprocess
 import threading
 
 import pytest
@@ -37,6 +36,18 @@ def test_parallel_streamed_calls_stay_apart(tw, studio, case, path, tokens):
     assert said(tw) == [("user", "go")] + [("tool_call", call[2]) for call in CALLS]
     [row] = tw.sessions()
     assert (row["tokens_in"], row["tokens_out"]) == tokens
+
+
+def test_saved_streams_can_be_imported(tw):
+    tw("import", *sorted(CASES.glob("*.sse")))
+    for case in ("openai", "anthropic"):
+        assert said(tw, f"11-parallel-{case}") == [("tool_call", call[2]) for call in CALLS]
+    assert said(tw, "12-framing") == [("assistant", "the word is TEST-SECRET-0000")]
+    assert tw("search", "TEST-SECRET-0000", "--json").rows[0]["step"] == 1
+    tw("import", tw.file("two.sse", b"".join(chat_stream("one") + chat_stream("two")) + b"junk\n"),
+       status=3)
+    assert said(tw, "two") == [("assistant", "one"), ("assistant", "two")]
+    tw.verify()
 
 
 def test_a_stream_passes_byte_by_byte_as_it_comes_and_is_replayed_exactly(tw, studio):
@@ -259,11 +270,7 @@ def test_compressed_bodies_are_recorded_plain(tw, studio):
 
 def test_the_upstreams_certificate_is_checked(tw, studio):
     def provider(name):
-        files = tw.dir / f"{name}.pem", tw.dir / f"{name}.key"
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt",
-                        "ec_paramgen_curve:P-256", "-nodes", "-subj", "/CN=test", "-addext",
-                        f"subjectAltName=IP:{name}", "-out", files[0], "-keyout", files[1]],
-                       check=True, capture_output=True)
+        files = studio.certificate(name)
         return studio.provider(lambda _: chat("ok"), tls=files), files[0]
 
     right, wrong_name = provider("127.0.0.1"), provider("127.0.0.2")

@@ -4,6 +4,7 @@ import copy
 import json
 import resource
 import signal
+import subprocess
 import threading
 
 from harness import wait_for
@@ -68,15 +69,16 @@ def test_nothing_goes_anywhere_but_to_the_upstreams_model_paths(tw, studio):
                  "/v1/messages/../files", "/v1/messages/%2E%2e/files"):
         proxy.say("go", path=path, status=400)
     proxy.say("go", path="/v1/files", status=403)
+    proxy.say("go", path="/v1/moderations", method="TRACE", status=405)
     assert not proxy.seen
     redirect = proxy.open({}, path="/v1/moderations", host=host)
     assert redirect.status == 307 and "location" not in redirect.headers
     stop(proxy)
     assert len(proxy.seen) == 1 and proxy.seen[0].headers["host"] != host and not other.seen
-    assert tw.sessions()[0]["errors"] == 7
+    assert tw.sessions()[0]["errors"] == 8
 
 
-def test_it_needs_an_upstream_and_stays_on_loopback_without_tls(tw, studio):
+def test_it_needs_an_upstream_and_a_plain_key(tw, studio):
     assert "needs --upstream" in tw("proxy", status=2).err
     url = studio.provider(lambda _: chat("ok")).url
     assert "--tls-key" in tw("proxy", "--upstream", url, "--tls-cert", "c", status=2).err
@@ -109,6 +111,37 @@ def test_many_agents_at_once_and_a_stop_that_lets_answers_finish(tw, studio):
     found = texts(tw, "s1")
     assert found[::2] == found[1::2] and sorted(found[::2]) == [f"text {n}" for n in (1, 3, 5, 7)]
     tw.verify()
+
+
+def test_a_request_waits_for_one_commit_and_a_chunk_for_none(tw, studio):
+    def commits():
+        return tw.sql("SELECT count(*) FROM tail")[0][0]
+
+    def stream():
+        for _ in range(50):
+            counts.append(commits())
+            yield b"data: {}\n\n"
+
+    counts = []
+    proxy = studio.proxy(lambda request: (200, SSE, stream()) if b"two" in request.body else chat(""))
+    proxy.headers["x-tracewax-session"] = "run"
+    proxy.say("one")
+    wait_for(lambda: texts(tw, "run") == ["one", ""])
+    before = commits()
+    proxy.say("two")
+    assert counts == [before + 1] * 50
+    wait_for(lambda: commits() == before + 2)
+    stop(proxy)
+
+
+def test_it_serves_https(tw, studio):
+    cert, key = studio.certificate("127.0.0.1")
+    proxy = studio.proxy(lambda _: chat("ok"), "--tls-cert", cert, "--tls-key", key)
+    answer = subprocess.check_output([
+        "curl", "-sS", "--noproxy", "*", "--cacert", cert, "-H", f"x-api-key: {proxy.key}",
+        "--json", "{}", proxy.url + "/v1/messages"])
+    assert proxy.url.startswith("https://") and json.loads(answer) == chat("ok")
+    stop(proxy)
 
 
 def test_what_cannot_be_recorded_is_not_sent(tw, studio):

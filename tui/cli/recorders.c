@@ -178,12 +178,19 @@ static bool write_start(struct studio *studio, const struct agent_plan *plan, st
 	return scribe_write(recorder->scribe, &draft, err);
 }
 
-static bool write_end(struct studio *studio, const struct err *fault, int status, struct err *err)
+static bool has_diverged(const struct agent_plan *plan)
+{
+	return plan->has_diverged && plan->has_diverged(plan->context);
+}
+
+static bool write_end(struct studio *studio, const struct agent_plan *plan, const struct err *fault,
+		      int status, struct err *err)
 {
 	struct draft draft = draft_start(&studio->recorder.track, ENTRY_END, 0);
+	const char *outcome = fault || status ? "failed" : "success";
 
 	json_put_string(&draft.json, "outcome",
-			fault || status ? SLICE("failed") : SLICE("success"));
+			slice_str(has_diverged(plan) ? "diverged" : outcome));
 	if (fault)
 		json_put_string(&draft.json, "text", slice_str(fault->text));
 	else
@@ -198,9 +205,9 @@ static int wait_for_agent(const struct studio *studio, const struct agent_plan *
 	int next_signal = SIGTERM;
 	int status = 0;
 
-	while (poll(&signals, 1, plan->should_stop ? TICK_MS : -1) <= 0 ||
+	while (poll(&signals, 1, plan->has_diverged ? TICK_MS : -1) <= 0 ||
 	       !child_take_signal(studio->signals, agent, &status)) {
-		if (!stop_at && plan->should_stop && plan->should_stop(plan->context))
+		if (!stop_at && has_diverged(plan))
 			stop_at = time_monotonic() + GRACE;
 		if (stop_at && time_monotonic() >= stop_at) {
 			kill(agent, next_signal);
@@ -234,7 +241,8 @@ bool studio_run_agent(struct studio *studio, const struct agent_plan *plan, int 
 	gateway_close(gateway, 0);
 	desks_close(desks);
 	ok = ok && (!plan->conclude || plan->conclude(plan->context, *ret_status, err));
-	return started && write_end(studio, ok ? NULL : err, *ret_status, ok ? err : &second) && ok;
+	return started &&
+	       write_end(studio, plan, ok ? NULL : err, *ret_status, ok ? err : &second) && ok;
 }
 
 bool studio_close(struct studio *studio, bool ok, const struct err *err)

@@ -58,8 +58,8 @@ MUST_USE bool studio_open(struct studio *studio, const struct call *call, struct
 struct agent_plan {
 	char *const *words;
 	struct slice start_members; /* more for the start entry, each after a comma */
-	/* Optional: true once the agent is to be stopped. */
-	bool (*should_stop)(void *context);
+	/* Optional: once this is true, the agent is stopped. */
+	bool (*has_diverged)(void *context);
 	/* Optional: may write entries before the last one. */
 	bool (*conclude)(void *context, int status, struct err *err);
 	void *context;

@@ -102,7 +102,7 @@ static void announce(const struct job *job)
 		    plural(script->strangers));
 }
 
-static bool should_stop(void *context)
+static bool has_diverged(void *context)
 {
 	return rerun_has_diverged(&((struct job *)context)->rerun);
 }
@@ -152,7 +152,7 @@ static bool perform(struct job *job, const struct call *call, int *ret_status, s
 		put_masks(&members, &job->rerun.masks, false);
 	if (job->rerun.forks)
 		json_put_count(&members, "live_from", job->live_from);
-	const struct agent_plan plan = {call->after_dashes, buf_slice(&members), should_stop,
+	const struct agent_plan plan = {call->after_dashes, buf_slice(&members), has_diverged,
 					conclude, job};
 
 	job->studio.recorder.understudy = &understudy;
