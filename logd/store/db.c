@@ -14,9 +14,24 @@ struct prepared {
 	sqlite3_stmt *statement;
 };
 
+/* When a commit cannot write to the WAL, only that file knows why. */
+static int system_cause(struct db *db, int result)
+{
+	int cause = sqlite3_system_errno(db->handle);
+	sqlite3_file *wal = NULL;
+	int own = 0;
+
+	if (result == SQLITE_IOERR_WRITE &&
+	    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, &wal) ==
+		    SQLITE_OK &&
+	    wal && wal->pMethods)
+		wal->pMethods->xFileControl(wal, SQLITE_FCNTL_LAST_ERRNO, &own);
+	return own ? own : cause;
+}
+
 static bool db_error(struct db *db, int result, struct err *err)
 {
-	int system = sqlite3_system_errno(db->handle);
+	int system = system_cause(db, result);
 	bool current = (sqlite3_errcode(db->handle) & 0xff) == (result & 0xff);
 	const char *text = current ? sqlite3_errmsg(db->handle) : sqlite3_errstr(result);
 

@@ -24,7 +24,8 @@ def test_needs_no_set_up_and_answers_each_line_in_order(tw):
     with Collector(tw) as collector, collector.line() as line:
         first, second = notes(2)
         assert line.send(first, b"not \xff json", second, first, {**first, "text": "other"}) == [
-            ACCEPTED, {**ACCEPTED, "unparsed": 1}, ACCEPTED, DUPLICATE, {**ACCEPTED, "conflicts": 1}]
+            ACCEPTED, {**ACCEPTED, "unparsed": 1}, ACCEPTED, DUPLICATE,
+            {**ACCEPTED, "conflicts": 1}]
         assert ids(tw, "s") == ["e0", "e1", "e0"]
         assert tw("show", "unnamed", "--raw").raw == b"not \xff json\n"
         assert tw.steps("s")[0]["sender"].startswith("uid:")
@@ -214,6 +215,9 @@ def test_receipts_prove_new_and_repeated_events(tw):
     for some in receipts, [path.read_text() for path in kept]:
         for receipt, payload in zip(some, body.splitlines(), strict=True):
             check_receipt(receipt, payload, key)
+    check = ("verify", kept[0], "--trust", tw.file("trust", tw("trust").raw), "--payload")
+    tw(*check, tw.file("sent", body.splitlines()[0]))
+    tw(*check, tw.file("other", body.splitlines()[1]), status=1)
 
 
 def test_starts_stops_heartbeats_and_counted_refusals_are_records(tw):
@@ -300,7 +304,8 @@ print(connection.makefile().read(), end="")
     with Collector(tw, "--socket", "box=box.sock"):
         heard = subprocess.check_output([*sandbox, "--bind", tw.dir / "box.sock", "/log.sock",
                                          "/usr/bin/python3", "-c", script])
-    assert list(map(json.loads, heard.splitlines())) == [ACCEPTED] + [{**ACCEPTED, "unparsed": 1}] * 2
+    unparsed = {**ACCEPTED, "unparsed": 1}
+    assert list(map(json.loads, heard.splitlines())) == [ACCEPTED, unparsed, unparsed]
     assert [step["sender"] for step in tw.steps("box/s")] == ["box"]
 
 

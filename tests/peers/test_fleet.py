@@ -7,17 +7,16 @@ import hashlib
 import itertools
 import json
 import os
-import re
+import resource
 import socket
-import subprocess
 import threading
-import urllib.request
 
 import pytest
 from collecting import ACCEPTED, Collector, add_sender, certificate, ids, own_records
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from harness import CASES, Tracewax, lines, notes, wait_for
+from nats_servers import Nats, start_cluster
 
 FORWARDED = {**ACCEPTED, "forwarded": True}
 
@@ -26,41 +25,6 @@ FORWARDED = {**ACCEPTED, "forwarded": True}
 def stack():
     with contextlib.ExitStack() as stack:
         yield stack
-
-
-class Nats:
-    def __init__(self, stack, folder, name="n0", config=""):
-        self.name, self.messages = name, folder / f"{name}.log"
-        path = folder / f"{name}.conf"
-        path.write_text(f'server_name: {name}\nlisten: "127.0.0.1:-1"\nhttp: "127.0.0.1:-1"\n'
-                        f'jetstream {{store_dir: "{folder / name}"}}\n{config}\n')
-        self.messages.touch()
-        self.process = stack.enter_context(subprocess.Popen(
-            ["nats-server", "-c", path, "-l", self.messages, "--ports_file_dir", folder],
-            env={"PATH": os.environ["PATH"] + ":/usr/sbin"}))
-        stack.callback(self.process.kill)
-        wait_for(lambda: "Server is ready" in self.messages.read_text(), "NATS")
-        said = self.messages.read_text()
-        self.port = int(re.search(r"client connections on 127.0.0.1:(\d+)", said)[1])
-        self.url = f"nats://127.0.0.1:{self.port}"
-        self.ports = folder / f"nats-server_{self.process.pid}.ports"
-
-    def streams(self):
-        monitor = json.loads(self.ports.read_text())["monitoring"][0]
-        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        with opener.open(f"{monitor}/jsz?streams=true") as page:
-            return {stream["name"]: stream for account in json.load(page).get("account_details", [])
-                    for stream in account.get("stream_detail", [])}
-
-
-def start_cluster(stack, folder):
-    with contextlib.ExitStack() as held:
-        ports = [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-                 for _ in range(3)]
-    routes = ", ".join(f'"nats://127.0.0.1:{port}"' for port in ports)
-    return [Nats(stack, folder, f"n{i}",
-                 f'cluster {{name: c, listen: "127.0.0.1:{port}", routes: [{routes}]}}')
-            for i, port in enumerate(ports)]
 
 
 def keeper(stack, tw, url, *args):
@@ -183,6 +147,29 @@ def test_a_partition_belongs_to_one_log_and_waits_for_it(tw, stack):
     kept = keeper(stack, other, nats.url, "--take-over")
     wait_for(lambda: kept.metric("accepted_total") == 3)
     assert ids(other, "s") == ["e0", "e1", "e2"]
+
+
+def test_nothing_is_acknowledged_to_nats_before_it_is_committed(tw, stack):
+    nats = Nats(stack, tw.dir)
+    kept = keeper(stack, tw, nats.url)
+
+    def limit_files(size):
+        resource.prlimit(kept.process.pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
+    def send_while_the_log_cannot_grow(number):
+        limit_files(4096)
+        assert line.send(*notes(1, start=number)) == [FORWARDED]
+        wait_for(lambda: kept.ask("GET", "/healthz").status == 503)
+
+    with forwarder(stack, tw, nats.url).line() as line:
+        send_while_the_log_cannot_grow(0)
+        limit_files(resource.RLIM_INFINITY)
+        wait_for(lambda: kept.metric("accepted_total") == 1)
+        send_while_the_log_cannot_grow(1)
+    kept.kill()
+    kept = keeper(stack, tw, nats.url)
+    wait_for(lambda: kept.metric("accepted_total") == 1)
+    assert ids(tw, "s") == ["e0", "e1"]
 
 
 def test_tls_checks_both_ends_and_passwords_stay_out_of_the_log(tw, stack):

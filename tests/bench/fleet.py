@@ -1,0 +1,49 @@
+"""A forwarder, three NATS nodes and a partition on this machine: rates, and what each costs."""
+import contextlib
+import os
+import sys
+import time
+from pathlib import Path
+
+from bench import fresh, load
+from collecting import Collector, add_sender
+from harness import wait_for
+from nats_servers import start_cluster
+from timing import heading, size_of
+
+
+def processor_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def measure(events: Path, connections: int, batch: int, count: int) -> None:
+    host, partition = fresh("forwarder"), fresh("partition")
+    token = add_sender(host)
+    with contextlib.ExitStack() as stack:
+        nodes = start_cluster(stack, fresh("nats").dir.resolve())
+        url = ",".join(node.url for node in nodes)
+        keeper = stack.enter_context(Collector(partition, "--nats", url, "--partition", 1))
+        forwarder = stack.enter_context(Collector(host, "--nats", url))
+        groups = [[forwarder], nodes, [keeper]]
+
+        def spent() -> list[float]:
+            return [sum(processor_seconds(each.process.pid) for each in group) for group in groups]
+
+        before, start = spent(), time.monotonic()
+        figures = load(events, forwarder.ports["http"], connections, batch, count, token=token)
+        sent = figures["events"]
+        wait_for(lambda: sum(map(keeper.metric, ["accepted_total", "duplicates_total"])) >= sent)
+        rate = sent / (time.monotonic() - start)
+        costs = [f"{(end - begin) / sent * 1e6:.0f} µs" for begin, end in zip(before, spent())]
+        carried = keeper.metric("received_bytes_total") / sent
+    print(f"| {connections} connections, {batch} a request | {rate:,.0f} | {' | '.join(costs)} "
+          f"| {carried:.0f} B | {size_of(partition.log) / sent:.0f} B |", flush=True)
+
+
+if __name__ == "__main__":
+    heading("Load", "Events a second", "Forwarder", "Three NATS nodes", "Partition", "In NATS",
+            "In the log")
+    measure(Path(sys.argv[1]), 64, 1, 60000)
+    measure(Path(sys.argv[1]), 64, 10, 10**9)
+    measure(Path(sys.argv[1]), 4, 500, 10**9)
