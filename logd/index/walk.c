@@ -55,3 +55,15 @@ bool walk_session(struct store *store, uint64_t session, unsigned flags,
 		ok = walk_block(store, store->sealed, session, flags, walker, err);
 	return ok;
 }
+
+uint64_t walk_length(struct store *store, uint64_t session)
+{
+	struct query query =
+		db_query(&store->db, "SELECT count(*) FROM session_blocks WHERE session = ?");
+	struct err ignored;
+
+	query_int(&query, session);
+	uint64_t more = query_row(&query) ? column_int(&query, 0) : 0;
+
+	return query_finish(&query, &ignored) ? more + 1 : 1;
+}

@@ -19,3 +19,5 @@ struct walker {
 /* Goes on past damage. */
 MUST_USE bool walk_session(struct store *store, uint64_t session, unsigned flags,
 			   const struct walker *walker, struct err *err);
+/* About how many blocks that would read, which is what its time depends on. */
+uint64_t walk_length(struct store *store, uint64_t session);

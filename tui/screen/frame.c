@@ -310,3 +310,14 @@ void ui_draw(struct ui *ui)
 	}
 	terminal_show(cursor);
 }
+
+void ui_draw_notice(const char *text)
+{
+	struct pen pen = {.y = terminal_height() - 1, .end = terminal_width()};
+
+	pen_printf(&pen, STYLE_WARNING, " %s%s", text, text_ellipsis());
+	pen_repeat(&pen, STYLE_PLAIN, " ", SIZE_MAX);
+	terminal_show(0);
+	pen.x = 0;
+	pen_repeat(&pen, STYLE_PLAIN, " ", SIZE_MAX);
+}

@@ -38,8 +38,10 @@ static void weigh(struct listed *listed)
 	const struct surveyed *surveyed = found ? found : &unread;
 	const struct tally *tally = &listed_row(listed)->tally;
 	const uint64_t *findings = surveyed->findings.counts;
-	const uint64_t counts[] = {surveyed->failed, findings[SEVERITY_HIGH], findings[SEVERITY_MEDIUM], tally->denials,
-				   tally->errors + tally->unparsed, findings[SEVERITY_LOW], !tally->ended};
+	const uint64_t counts[] = {
+		surveyed->failed, findings[SEVERITY_HIGH],	   findings[SEVERITY_MEDIUM],
+		tally->denials,	  tally->errors + tally->unparsed, findings[SEVERITY_LOW],
+		!tally->ended};
 
 	listed->worst = surveyed->findings.worst;
 	for (size_t i = 0; i < COUNT_OF(counts); i++)
@@ -62,7 +64,8 @@ static int compare(const void *left, const void *right, void *context)
 	const struct session_row *b_row = listed_row(b);
 	const uint64_t ranks[][2] = {
 		{by == ORDER_RISK ? b->risk : 0, by == ORDER_RISK ? a->risk : 0},
-		{by == ORDER_SIZE ? b_row->tally.steps : 0, by == ORDER_SIZE ? a_row->tally.steps : 0},
+		{by == ORDER_SIZE ? b_row->tally.steps : 0,
+		 by == ORDER_SIZE ? a_row->tally.steps : 0},
 		{(uint64_t)session_start(b_row), (uint64_t)session_start(a_row)},
 		{b_row->id, a_row->id},
 		{a->roll->log->number, b->roll->log->number},
@@ -108,7 +111,8 @@ static void list_roll(struct sessions *sessions, struct roll *roll)
 static void arrange(struct sessions *sessions)
 {
 	struct view *view = &sessions->view;
-	struct listed selected = view->rows && view->moved ? sessions->rows.items[view->cursor] : (struct listed){0};
+	struct listed selected =
+		view->rows && view->moved ? sessions->rows.items[view->cursor] : (struct listed){0};
 	size_t line = view->cursor - MIN(view->cursor, view->top);
 	int64_t start = time_monotonic();
 
@@ -116,15 +120,18 @@ static void arrange(struct sessions *sessions)
 	for (size_t i = 0; i < view->ui->log_count; i++)
 		list_roll(sessions, &sessions->rolls[i]);
 	if (sessions->rows.len)
-		qsort_r(sessions->rows.items, sessions->rows.len, sizeof(selected), compare, sessions);
+		qsort_r(sessions->rows.items, sessions->rows.len, sizeof(selected), compare,
+			sessions);
 	for (size_t row = 0; row < sessions->rows.len; row++)
-		if (sessions->rows.items[row].roll == selected.roll && sessions->rows.items[row].place == selected.place)
+		if (sessions->rows.items[row].roll == selected.roll &&
+		    sessions->rows.items[row].place == selected.place)
 			view->cursor = row;
 	view->top = view->cursor - MIN(view->cursor, line);
 	measure_names(sessions);
 	view_changed(view, sessions->rows.len);
 	sessions->stale = false;
-	sessions->next_arranging = start + ARRANGING_REST + ARRANGING_SHARE * (time_monotonic() - start);
+	sessions->next_arranging =
+		start + ARRANGING_REST + ARRANGING_SHARE * (time_monotonic() - start);
 }
 
 /* Have the rows in sight read first. The survey takes the last that was asked for first. */
@@ -146,7 +153,7 @@ static bool load_ahead(struct sessions *sessions)
 {
 	struct view *view = &sessions->view;
 
-	if (!view->rows || !view->height)
+	if (!view->rows)
 		return false;
 	const struct listed *listed = sessions_at(view, view->cursor);
 
@@ -157,7 +164,8 @@ static bool load_ahead(struct sessions *sessions)
 	if (time_monotonic() < sessions->rested_at || terminal_has_input())
 		return true;
 	if (listed_row(listed)->records <= AHEAD_RECORDS_MAX)
-		ui_load_ahead(view->ui, (struct place){listed->roll->log, listed_row(listed)->id, 0});
+		ui_load_ahead(view->ui,
+			      (struct place){listed->roll->log, listed_row(listed)->id, 0});
 	return false;
 }
 
@@ -175,7 +183,8 @@ static void read_roll(struct sessions *sessions, struct roll *roll, int64_t dead
 	size_t before = roll->entries.len;
 	struct err err;
 
-	if (view->following && !roll_is_busy(roll) && time_monotonic() >= sessions->next_arranging &&
+	if (view->following && !roll_is_busy(roll) &&
+	    time_monotonic() >= sessions->next_arranging &&
 	    ui_log_generation(view->ui, roll->log) != roll->generation)
 		roll_refresh(roll);
 	if (!roll_is_busy(roll))
@@ -190,12 +199,13 @@ static int work(struct view *view)
 {
 	struct sessions *sessions = sessions_of(view);
 	/* The first screen waits for no more than it can show. */
-	int64_t deadline = view->height ? time_monotonic() + WORK_SLICE : 0;
-	bool moving = load_ahead(sessions);
+	int64_t deadline = view->ui->shown ? time_monotonic() + WORK_SLICE : 0;
+
 	uint64_t surveyed = 0;
 	bool through = true;
 
-	for (struct roll *roll = sessions->rolls; roll < sessions->rolls + view->ui->log_count; roll++) {
+	for (struct roll *roll = sessions->rolls; roll < sessions->rolls + view->ui->log_count;
+	     roll++) {
 		read_roll(sessions, roll, deadline);
 		surveyed += roll->log->survey.version;
 		through &= roll->log->survey.through;
@@ -205,9 +215,11 @@ static int work(struct view *view)
 	sessions->listed |= !reading;
 	sessions->stale |= surveyed != sessions->surveyed;
 	sessions->surveyed = surveyed;
-	if (sessions->stale && ((through && !reading) || time_monotonic() >= sessions->next_arranging))
+	if (sessions->stale &&
+	    ((through && !reading) || time_monotonic() >= sessions->next_arranging))
 		arrange(sessions);
 	sessions->waiting = ask_for_rows(view);
+	bool moving = load_ahead(sessions);
 	if (reading)
 		return WAIT_NONE;
 	if (sessions->stale || sessions->waiting || moving)
@@ -245,7 +257,8 @@ static bool act(struct view *view, enum action action)
 	} else if (action == ACTION_OPEN && view->rows) {
 		struct place at = place(view);
 
-		if (timeline_open(view->ui, at) && filter_needs_steps(&view->filters[at.log->number]))
+		if (timeline_open(view->ui, at) &&
+		    filter_needs_steps(&view->filters[at.log->number]))
 			ui_inherit_filter(view->ui);
 	} else {
 		return false;
@@ -255,7 +268,8 @@ static bool act(struct view *view, enum action action)
 
 static void draw_status(struct view *view, struct pen *pen)
 {
-	static const char *const orders[ORDERS] = {"riskiest first", "newest first", "largest first", "A to Z"};
+	static const char *const orders[ORDERS] = {"riskiest first", "newest first",
+						   "largest first", "A to Z"};
 	struct sessions *sessions = sessions_of(view);
 
 	draw_place(view, pen, "session");
@@ -331,7 +345,8 @@ void sessions_open(struct ui *ui)
 		sessions->rolls[i].log = &ui->logs[i];
 		roll_refresh(&sessions->rolls[i]);
 		if (ui->log_count > 1)
-			sessions->log_cells = MAX(sessions->log_cells, MAX(log_name(&ui->logs[i]).len, 3));
+			sessions->log_cells =
+				MAX(sessions->log_cells, MAX(log_name(&ui->logs[i]).len, 3));
 	}
 	ui_push(ui, &sessions->view);
 }

@@ -3,12 +3,15 @@
 
 #include <stdlib.h>
 
+#include "logd/index/walk.h"
+#include "replay/search/texts.h"
 #include "tui/screen/browse.h"
 #include "tui/screen/views.h"
-#include "replay/search/texts.h"
 
 /* While keys or work are waiting, the screen is drawn no more often than this. */
 #define FRAME (40 * TIME_MS)
+/* A session in no more blocks than this loads before anyone notices. */
+#define QUICK_BLOCKS 3
 
 struct view *ui_top(const struct ui *ui)
 {
@@ -73,13 +76,26 @@ static bool is_loaded_ahead(const struct ui *ui, struct place at)
 	       ui->ahead.generation == at.log->catalog->generation;
 }
 
+static bool loads_quickly(struct place at)
+{
+	struct err ignored;
+
+	if (!catalog_begin(at.log->catalog, &ignored))
+		return false;
+	bool quick = walk_length(at.log->catalog->store, at.session) <= QUICK_BLOCKS;
+
+	catalog_end(at.log->catalog);
+	return quick;
+}
+
 void ui_load_ahead(struct ui *ui, struct place at)
 {
 	struct err ignored;
 
 	if (is_loaded_ahead(ui, at))
 		return;
-	if (!timeline_load(&ui->ahead.timeline, at.log->catalog, at.session, &ignored))
+	if (!loads_quickly(at) ||
+	    !timeline_load(&ui->ahead.timeline, at.log->catalog, at.session, &ignored))
 		timeline_free(&ui->ahead.timeline);
 	ui->ahead.at = at;
 	ui->ahead.generation = at.log->catalog->generation;
@@ -87,7 +103,8 @@ void ui_load_ahead(struct ui *ui, struct place at)
 
 static bool load(struct ui *ui, struct place at, struct timeline *timeline, struct err *err)
 {
-	ui_log_generation(ui, at.log);
+	if (!loads_quickly(at) && ui->shown && !ui_top(ui)->following)
+		ui_draw_notice("Reading the session");
 	if (!is_loaded_ahead(ui, at) || !ui->ahead.timeline.row.id)
 		return timeline_load(timeline, at.log->catalog, at.session, err);
 	timeline_free(timeline);
@@ -140,15 +157,16 @@ static bool tend_logs(struct ui *ui)
 	return checking || surveying;
 }
 
-static int work(struct ui *ui, bool shown)
+static int work(struct ui *ui)
 {
 	struct view *view = ui_top(ui);
 	/* The first screen comes before all work that can wait. */
-	bool beside = shown && tend_logs(ui);
+	bool beside = ui->shown && tend_logs(ui);
 	int for_view = view->ops->work ? view->ops->work(view) : WAIT_IDLE;
 	int for_finder = finder_work(&ui->finder, view);
 
-	return shown ? MIN(MIN(for_view, for_finder), beside ? WAIT_SOON : WAIT_IDLE) : WAIT_NONE;
+	return ui->shown ? MIN(MIN(for_view, for_finder), beside ? WAIT_SOON : WAIT_IDLE)
+			 : WAIT_NONE;
 }
 
 static void press(struct ui *ui, int key)
@@ -167,7 +185,7 @@ static void run(struct ui *ui)
 
 	while (ui->stack.len) {
 		const struct view *view = ui_top(ui);
-		int wait = work(ui, drawn != 0);
+		int wait = work(ui);
 		bool pressed = key != PRESS_NONE;
 		/* Keys that page need the sizes that a first drawing gives. */
 		bool laid_out = (view->height || view->pane.height) && !view_reads_detail(view);
@@ -176,6 +194,7 @@ static void run(struct ui *ui)
 		if (!more_soon || time_monotonic() - drawn >= FRAME) {
 			ui_draw(ui);
 			drawn = time_monotonic();
+			ui->shown = true;
 		}
 		key = terminal_read(wait);
 		if (key == PRESS_CLOSED)
@@ -223,9 +242,12 @@ static bool open_logs(struct ui *ui, const struct browse *browse, struct err *er
 	if (!browse->trust && !browse->checkpoint)
 		return true;
 	if (ui->log_count > 1)
-		return err_set(err, ERR_USAGE, "--trust and --checkpoint are for one log; `tracewax trust --accept` pins each of several");
+		return err_set(
+			err, ERR_USAGE,
+			"--trust and --checkpoint are for one log; `tracewax trust --accept` pins each of several");
 	if ((browse->trust && !anchors_add_trust_file(&catalog->anchors, browse->trust, err)) ||
-	    (browse->checkpoint && !anchors_add_checkpoint_file(&catalog->anchors, browse->checkpoint, err)))
+	    (browse->checkpoint &&
+	     !anchors_add_checkpoint_file(&catalog->anchors, browse->checkpoint, err)))
 		return false;
 	catalog_glance_again(catalog);
 	return true;

@@ -1,7 +1,6 @@
 /* What all views share: the logs, the stack of views, the prompt and the message. */
 #pragma once
 
-
 #include "tui/screen/finder.h"
 
 struct ui;
@@ -25,6 +24,7 @@ struct ui {
 	struct prompt prompt;
 	struct buf message; /* stands in for the hints until the next key */
 	enum style message_style;
+	bool shown; /* the first screen has been drawn */
 	bool saw_failure;
 	bool reveal;
 	struct place compared; /* the run that is marked for a diff */
@@ -46,7 +46,7 @@ void ui_complain(struct ui *ui, const struct err *err);
 uint64_t ui_log_generation(struct ui *ui, struct log *log);
 /* Load a session, and remember if it failed its proof. False, after saying why, if it cannot. */
 MUST_USE bool ui_load(struct ui *ui, struct place at, struct timeline *timeline);
-/* Load it ahead of time, so that the next ui_load of it takes none. */
+/* Unless that would hold up a key, load it now, so that the next ui_load of it takes no time. */
 void ui_load_ahead(struct ui *ui, struct place at);
 /* A copy of the step for showing: masked, unless secrets are revealed. */
 struct step ui_shown(const struct ui *ui, const struct step *step, struct arena *arena);
@@ -71,3 +71,5 @@ struct log *ui_log(struct ui *ui);
 
 /* frame.c */
 void ui_draw(struct ui *ui);
+/* Show it in the last line at once, before work that holds up the keys. */
+void ui_draw_notice(const char *text);
