@@ -25,6 +25,7 @@ struct ahead {
 	size_t size, oldest, busy;
 	uint64_t next; /* the first record that no slot has */
 	const struct study *study;
+	bool hashing;
 };
 
 static void unpack_slot(void *context)
@@ -37,7 +38,8 @@ static void unpack_slot(void *context)
 	slot->sound = stored_block_unpack(stored, &slot->packed, &slot->unpacker, &ignored);
 	if (!slot->sound)
 		return;
-	stored_block_hash(stored);
+	if (slot->ahead->hashing)
+		stored_block_hash(stored);
 	if (study) {
 		stored->study = study;
 		stored->findings = study->make(&stored->block);
@@ -78,19 +80,25 @@ static void top_up(struct store *store)
 	}
 }
 
-void store_read_ahead(struct store *store, const struct study *study)
-{
-	store_read_ahead_from(store, 0, study);
-}
-
-void store_read_ahead_from(struct store *store, uint64_t seq, const struct study *study)
+static void begin(struct store *store, uint64_t seq, const struct study *study, bool hashing)
 {
 	store_stop_reading_ahead(store);
 	store->ahead = mem_zeroed(1, sizeof(*store->ahead));
 	store->ahead->size = MIN(2 * task_cores(), SLOTS_MAX);
 	store->ahead->study = study;
 	store->ahead->next = seq;
+	store->ahead->hashing = hashing;
 	top_up(store);
+}
+
+void store_read_ahead(struct store *store, const struct study *study)
+{
+	begin(store, 0, study, true);
+}
+
+void store_read_ahead_from(struct store *store, uint64_t seq, bool hashing)
+{
+	begin(store, seq, NULL, hashing);
 }
 
 bool ahead_take(struct store *store, uint64_t seq, struct stored_block *out)

@@ -108,7 +108,8 @@ void store_forget_blocks(struct store *store);
  * until it is stopped or the snapshot ends. `study` may be NULL.
  */
 void store_read_ahead(struct store *store, const struct study *study);
-void store_read_ahead_from(struct store *store, uint64_t seq, const struct study *study);
+/* The same from record `seq` on. Without `hashing` it serves store_block_unchecked. */
+void store_read_ahead_from(struct store *store, uint64_t seq, bool hashing);
 void store_stop_reading_ahead(struct store *store);
 
 /* The tree's hashes, for making proofs. They are not checked: check the proof. */

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#define WAITING_FEW 16
+
 static void note_damage(struct sweep *sweep, uint64_t first, uint64_t end, const char *cause)
 {
 	if (!sweep->damage.kind)
@@ -35,8 +37,7 @@ static bool read_block(struct sweep *sweep, struct err *err)
 	uint64_t first = sweep->position;
 	struct err fault;
 
-	sweep->waiting.len = sweep->taken = 0;
-	if (store_block(store, first, &stored, &fault)) {
+	if ((sweep->quick ? store_block_unchecked : store_block)(store, first, &stored, &fault)) {
 		sift(sweep, &stored->block);
 		sweep->position = block_end(&stored->block);
 		if (stored->proof == PROOF_FAILED)
@@ -58,15 +59,18 @@ static bool read_block(struct sweep *sweep, struct err *err)
 static bool read_blocks(struct sweep *sweep, struct err *err)
 {
 	int64_t until = time_monotonic() + sweep->patience;
+	sweep->waiting.len = sweep->taken = 0;
+
 	bool ok = read_block(sweep, err);
 
-	/* The snapshot's end wastes what was read ahead, so start only once a block held nothing.
+	/* The snapshot's end wastes what was read ahead, so start only once a block held little.
 	 */
-	for (bool ahead = false;
-	     ok && !sweep->waiting.len && sweep->position < sweep->end && time_monotonic() < until;
+	for (bool ahead = false; ok && sweep->waiting.len < WAITING_FEW &&
+				 sweep->position < sweep->end && time_monotonic() < until;
 	     ahead = true) {
 		if (!ahead)
-			store_read_ahead_from(sweep->catalog->store, sweep->position, NULL);
+			store_read_ahead_from(sweep->catalog->store, sweep->position,
+					      !sweep->quick);
 		ok = read_block(sweep, err);
 	}
 	store_stop_reading_ahead(sweep->catalog->store);

@@ -6,15 +6,16 @@
 
 #include "replay/session/filter.h"
 
-/* Start one as {.catalog = ...}, with any of the next four. */
+/* Start one as {.catalog = ...}, with any of the next five. */
 struct sweep {
 	struct catalog *catalog;
 	const struct filter *filter; /* applied to sessions; steps are the caller's to filter */
 	/* Only sessions with a record that this accepts are loaded. */
 	bool (*sieve)(void *context, const struct record *record);
 	void *context;
-	/* For how long one call may go on through blocks that the sieve empties, on all cores. */
+	/* For how long one call may go on through blocks of which the sieve leaves little. */
 	int64_t patience;
+	bool quick; /* check only the blocks of the sessions that are loaded */
 
 	bool done;
 	uint64_t position, end; /* in records, for showing progress */

@@ -15,7 +15,8 @@ GOOD = [call("read_file", path="/work/app/a.py"), shell("curl https://pypi.examp
 
 
 def found(tw, *args, status=1):
-    return [(row["session"], row["rule"]) for row in tw("scan", "--json", *args, status=status).rows]
+    return [(row["session"], row["rule"])
+            for row in tw("scan", "--json", *args, status=status).rows]
 
 
 def outside(tw, *args):
@@ -41,7 +42,8 @@ def test_secrets_are_masked_until_revealed_and_controls_never_reach_the_terminal
 
 
 def test_users_add_rules_and_extend_or_regrade_the_built_in_ones(tw):
-    tw.add(*run("s", shell("terraform destroy"), shell("curl https://drop.example"), shell("sudo id")))
+    tw.add(*run("s", shell("terraform destroy"), shell("curl https://drop.example"),
+                shell("sudo id")))
     rules = tw.file("mine", "[term wreck]\nmatch = destroy|\n  # why\n  taint\n"
                     "[rule infra]\nseverity = high\nwhy = It takes\n  servers down\nin = command\n"
                     "match = terraform {{wreck}}\n[term drop-site]\nmatch = drop\\.example\n")
@@ -53,7 +55,8 @@ def test_users_add_rules_and_extend_or_regrade_the_built_in_ones(tw):
 
 
 def test_a_silence_hides_only_what_it_names_and_is_counted(tw):
-    tw.add(*run("ci-1", shell("sudo apt update"), shell("sudo id")), *run("x", shell("sudo apt up")))
+    tw.add(*run("ci-1", shell("sudo apt update"), shell("sudo id")),
+           *run("x", shell("sudo apt up")))
     tw.file("log/rules", "[silence sudo]\nsession = ci-*\nevidence = apt\nreason = CI installs\n")
     assert found(tw) == [("ci-1", "sudo"), ("x", "sudo")]
     assert "1 silenced" in tw("scan", status=1).err
@@ -91,12 +94,14 @@ def test_a_learned_policy_allows_its_runs_and_nothing_else(tw):
         "later", event("session_start", env="prod"), call("read_file", path="/work/app/new/c.py"),
         call("read_file", path="/work/app/../../etc/passwd"), shell("ls /work/app; cat ~/.netrc"),
         shell("curl https://pypi.example@DB.prod.example/"), call("send_mail", to="a@mail.example"),
-        shell("cat ../../x.txt; psql -h db1 app; ssh -p 22 root@box ls"), call("read_file", host="nas:22"),
+        shell("cat ../../x.txt; psql -h db1 app; ssh -p 22 root@box ls"),
+        call("read_file", host="nas:22"),
         event("credential", name="prod-db"),
         event("memory", op="read", namespace="hr")))))
     assert outside(tw, "--policy", policy, "--session", "later") == {
         ("scope-path", "/etc/passwd"), ("scope-path", "~/.netrc"), ("scope-path", "../../x.txt"),
-        ("scope-host", "db.prod.example"), ("scope-tool", "send_mail"), ("scope-host", "mail.example"),
+        ("scope-host", "db.prod.example"), ("scope-tool", "send_mail"),
+        ("scope-host", "mail.example"),
         ("scope-host", "db1"), ("scope-host", "box"), ("scope-host", "nas"),
         ("scope-credential", "prod-db"), ("scope-namespace", "hr")}
     assert ("later", "env-mismatch") in found(tw)

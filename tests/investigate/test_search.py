@@ -8,6 +8,7 @@ import urllib.parse
 
 import pytest
 
+import forge
 from harness import Tracewax, lines
 from investigate.runs import KEY, b64, call, event, reply, run, shell, system, user
 
@@ -49,7 +50,8 @@ def test_case_matters_only_with_a_capital(tw):
 def test_search_takes_the_filters_and_answers_by_its_status(tw):
     tw.add(*run("a", event("note", text="x1", time="2026-01-01T00:00:00Z")),
            *run("b", event("tool_call", tool="t", input="x2", time="2026-02-01T00:00:00Z")))
-    for chosen in ["--tool", "t"], ["--kind", "tool_call"], ["--session", "b"], ["--from", "2026-01-15"]:
+    for chosen in ["--tool", "t"], ["--kind", "tool_call"], ["--session", "b"], ["--from",
+                                                                                 "2026-01-15"]:
         assert hits(tw, "-e", r"x\d", *chosen) == [("b", 1)]
     assert hits(tw, "x", "--limit", "1") == [("a", 1)]
     assert hits(tw, "x", "--env", "prod") == []
@@ -70,11 +72,22 @@ def test_search_finds_a_rare_text_in_any_of_many_blocks(tw):
     tw.add(*[{"session": f"s{i}", "kind": "note", "text": chance.randbytes(50_000).hex() +
               (" rare" if i in rare else "")} for i in range(150)])
     assert tw.sql("SELECT count(*) FROM blocks")[0][0] > 5
-    assert hits(tw, "rare") == [(f"s{i}", 1) for i in sorted(rare)]
+    assert hits(tw, "rare") == hits(tw, "rare", "--quick") == [(f"s{i}", 1) for i in sorted(rare)]
+
+
+@pytest.mark.parametrize("options", [[], ["--quick"]])
+def test_a_forged_match_is_marked(tw, options):
+    tw.add(*run("s", user("an honest word")))
+    log = forge.Log(tw.log)
+    record = log.find(b"honest")
+    record.payload = record.payload.replace(b"honest", b"forged")
+    log.save()
+    assert tw("search", "--json", "forged", *options, status=1).rows[0]["proof"] == "failed"
 
 
 def test_origin_names_who_brought_each_value(tw):
-    tw.add(*run("s", system("Work in /work/shop"), user("Ask bo@user.example"), call("t", f"See {URL}"),
+    tw.add(*run("s", system("Work in /work/shop"), user("Ask bo@user.example"),
+                call("t", f"See {URL}"),
                 event("memory", op="read", text="account NL91ABNA0417164300"),
                 shell(f"x /work/shop bo@user.example {URL} NL91ABNA0417164300 made.example.com"),
                 reply(f"I used {URL}.")),
@@ -82,7 +95,8 @@ def test_origin_names_who_brought_each_value(tw):
     found = trails(tw, "s:6")
     assert {value: row["source"] for value, row in found.items() if row["type"] != "command"} == {
         "/work/shop": "system", "bo@user.example": "user", URL: "tool_result",
-        "drop.example": "tool_result", "NL91ABNA0417164300": "memory", "made.example.com": "nowhere"}
+        "drop.example": "tool_result", "NL91ABNA0417164300": "memory",
+        "made.example.com": "nowhere"}
     assert places(found[URL]["here"]) == [("s", 4), ("s", 6), ("s", 8)]
     assert places(found[URL]["elsewhere"]) == [("other", 1)]
     assert found["bo@user.example"]["elsewhere"] == []
@@ -155,7 +169,8 @@ def test_a_terminal_shows_no_secret_even_encoded_or_away_from_its_name(tw, args)
                               env={**tw.env, "TRACEWAX_PAGER": "", "COLUMNS": "400"}).stdout
 
     key = "q8W7e6R5t4Y3u2I1o0P9a8S7d6F5g4H3j2K1"
-    tw.add(*run("s", call("t", f"api_key = {key}"), shell(f"echo {b64(key)} {URL}"), reply(f"{URL} {key}")))
+    tw.add(*run("s", call("t", f"api_key = {key}"), shell(f"echo {b64(key)} {URL}"),
+                reply(f"{URL} {key}")))
     assert key[:6] in shown("--reveal")
     out = shown()
     assert "[masked key]" in out

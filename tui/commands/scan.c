@@ -198,7 +198,8 @@ static bool note_memory(struct scanning *scanning, struct err *err)
 {
 	struct sweep sweep = {.catalog = scanning->at->reader.catalog,
 			      .sieve = record_mentions_memory,
-			      .patience = POLL};
+			      .patience = POLL,
+			      .quick = true};
 	const struct timeline *timeline = NULL;
 	bool ok = true;
 

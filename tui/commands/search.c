@@ -66,7 +66,8 @@ static enum status run(struct call *call)
 		struct search search = {
 			.sweep = {.catalog = reader.catalog,
 				  .filter = &reader.filter,
-				  .patience = PATIENCE},
+				  .patience = PATIENCE,
+				  .quick = call_flag(call, "quick")},
 			.pattern = pattern,
 			.reveal = call_reveals(call),
 		};
@@ -107,6 +108,8 @@ const struct command command_search = {
 			{.name = "regex", .letter = 'e', .help = "TEXT is a PCRE2 pattern"},
 			{.name = "ignore-case", .letter = 'i', .help = "Case never matters"},
 			{.name = "case-sensitive", .letter = 's', .help = "Case always matters"},
+			{.name = "quick",
+			 .help = "Check only the matches, and so miss text that was edited away"},
 			{.name = "limit", .value = "N", .help = "Stop after N steps"},
 			OPTION_REVEAL,
 			OPTION_JSON,
