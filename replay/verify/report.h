@@ -71,6 +71,8 @@ void report_headline(const struct report *report, const struct anchors *anchors,
 void report_details(const struct report *report, const struct anchors *anchors, struct buf *out);
 /* The first part of that. */
 void report_add_problems(const struct report *report, struct buf *out);
-void report_json(const struct report *report, const struct anchors *anchors, struct buf *out);
+/* Add what `verify --json` prints to the object that `out` ends in. */
+void report_put_members(const struct report *report, const struct anchors *anchors,
+			struct buf *out);
 /* Add "problems" to the JSON object that `out` ends in. */
 void report_put_problems(const struct report *report, struct buf *out);

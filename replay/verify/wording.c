@@ -236,9 +236,8 @@ void report_put_problems(const struct report *report, struct buf *out)
 		json_put_count(out, "more_problems", report->more_problems);
 }
 
-void report_json(const struct report *report, const struct anchors *anchors, struct buf *out)
+void report_put_members(const struct report *report, const struct anchors *anchors, struct buf *out)
 {
-	buf_add_byte(out, '{');
 	json_put_string(out, "status", slice_str(verdict_name(report_verdict(report, anchors))));
 	json_put_count(out, "records", report->records);
 	json_put_count(out, "anchored", report->anchored);
@@ -255,5 +254,4 @@ void report_json(const struct report *report, const struct anchors *anchors, str
 	if (report->bundle)
 		bundle_put_json(report, out);
 	report_put_problems(report, out);
-	buf_add_str(out, "}\n");
 }

@@ -2,10 +2,14 @@
 
 #include "replay/verify/proofs.h"
 #include "schema/base/file.h"
+#include "schema/codec/json_write.h"
 #include "tui/cli/output.h"
 
 const struct option verify_options[] = {
-	{.name = "trust", .value = "FILE", .help = "The log's identity, from `tracewax trust`"},
+	{.name = "trust",
+	 .value = "FILE",
+	 .repeats = true,
+	 .help = "The log's identity, from `tracewax trust`"},
 	{.name = "checkpoint",
 	 .value = "FILE",
 	 .repeats = true,
@@ -30,10 +34,11 @@ const struct option verify_options[] = {
 
 static bool gather_anchors(struct call *call, struct anchors *anchors, struct err *err)
 {
-	const char *path = call_value(call, "trust");
+	const char *path = NULL;
 
-	if (path && !anchors_add_trust_file(anchors, path, err))
-		return false;
+	for (size_t place = 0; (path = call_next_value(call, "trust", &place));)
+		if (!anchors_add_trust_file(anchors, path, err))
+			return false;
 	for (size_t place = 0; (path = call_next_value(call, "checkpoint", &place));)
 		if (!anchors_add_checkpoint_file(anchors, path, err))
 			return false;
@@ -134,28 +139,47 @@ static bool consult(const struct call *call, asker_fn *ask, struct anchors *anch
 			     "this program has no network code; use `tracewax verify --ask`, or fetch a witness's checkpoint and give it with --checkpoint");
 }
 
-enum status verify_and_report(struct call *call, verifier_fn *verifier, asker_fn *ask)
+enum status verify_member(struct call *call, verifier_fn *verifier, asker_fn *ask,
+			  struct verify_totals *totals)
 {
 	struct anchors anchors = {0};
 	struct report report = {0};
 	struct buf out = {0};
 	struct err err;
 
-	if (call->args.len)
-		call->log = call->args.items[0];
-	if (proofs_recognise(call->log))
-		return verify_proof(call);
 	bool ok = gather_anchors(call, &anchors, &err) && consult(call, ask, &anchors, &err) &&
 		  verifier(call->log, &anchors, verify_show_progress, NULL, &report, &err);
 	enum status status = ok ? status_of(report_verdict(&report, &anchors)) : fail(&err);
 
-	if (ok && call_flag(call, "json"))
-		report_json(&report, &anchors, &out);
-	else if (ok)
+	if (ok && call_flag(call, "json")) {
+		buf_add_byte(&out, '{');
+		report_put_members(&report, &anchors, &out);
+		if (totals)
+			json_put_string(&out, "log", slice_str(call->log));
+		buf_add_str(&out, "}\n");
+	} else if (ok) {
+		if (totals) {
+			text_escape(&out, slice_str(call->log));
+			buf_add_str(&out, ": ");
+		}
 		print_report(&report, &anchors, &out);
+	}
+	if (totals) {
+		totals->records += report.records;
+		totals->anchored += report.anchored;
+		totals->erased += report.erased;
+	}
 	output_flush(&out);
 	buf_free(&out);
 	report_free(&report);
 	anchors_free(&anchors);
 	return status;
+}
+
+enum status verify_and_report(struct call *call, verifier_fn *verifier, asker_fn *ask)
+{
+	if (call->args.len)
+		call->log = call->args.items[0];
+	return proofs_recognise(call->log) ? verify_proof(call)
+					   : verify_member(call, verifier, ask, NULL);
 }

@@ -14,3 +14,11 @@ typedef bool asker_fn(const char *dir, struct anchors *anchors, struct err *err)
 /* `ask` carries out --ask. It is NULL in a program that has no network code. */
 verify_step_fn verify_show_progress;
 enum status verify_and_report(struct call *call, verifier_fn *verifier, asker_fn *ask);
+
+struct verify_totals {
+	uint64_t records, anchored, erased;
+};
+
+/* The same for `call->log` as one of several: its report names it, and is added to `totals`. */
+enum status verify_member(struct call *call, verifier_fn *verifier, asker_fn *ask,
+			  struct verify_totals *totals);

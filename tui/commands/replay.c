@@ -243,5 +243,6 @@ const struct command command_replay = {
 	.max_args = 1,
 	.bundles = true,
 	.filters = true,
+	.several_logs = true,
 	.run = run,
 };

@@ -2,9 +2,12 @@
 #include "tui/cli/asking.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/verifying.h"
+#include "tui/cli/verifying_fleet.h"
 
 static enum status run(struct call *call)
 {
+	if (call->logs.len > 1)
+		return verify_fleet(call, audit_log, ask_witnesses);
 	return verify_and_report(call, audit_log, ask_witnesses);
 }
 
@@ -18,7 +21,9 @@ const struct command command_verify = {
 		"Exits 0 if the log is intact and both its identity and a checkpoint are known\n"
 		"from outside it: from this user's pin, or from the files given. Exits 3 if it\n"
 		"is consistent but nothing vouches for it, and 1 if it was tampered with.\n"
-		"A bundle or a proof needs only the identity, from --trust.",
+		"A bundle or a proof needs only the identity, from --trust.\n\n"
+		"With several --log it checks a fleet, and exits 1 if a log is missing: one that\n"
+		"is gone, that a --trust or --checkpoint file names, or that keeps a partition.",
 	.examples =
 		"tracewax verify\n"
 		"tracewax verify --log ./copy --trust log.trust --checkpoint monday.checkpoint\n"
@@ -26,5 +31,6 @@ const struct command command_verify = {
 		"tracewax verify case.bundle --trust log.trust",
 	.options = verify_options,
 	.max_args = 1,
+	.several_logs = true,
 	.run = run,
 };
