@@ -117,17 +117,31 @@ static struct json main_argument(struct json input)
 	return found;
 }
 
+/* Where adapters put all that they have no name for. */
+static bool is_remainder(struct json_iter item)
+{
+	return json_type(item.value) == JSON_OBJECT &&
+	       (json_is(item.key, "detail") || json_is(item.key, "attributes"));
+}
+
+static bool needs_its_key(const struct event *event, struct json_iter item)
+{
+	return event->kind == EVENT_OTHER || json_type(item.value) != JSON_STRING ||
+	       json_is(item.key, "parent_session");
+}
+
 static void add_extras(struct buf *out, size_t start, const struct event *event,
 		       struct arena *arena)
 {
 	JSON_EACH (item, event->extra) {
-		if (!(event->flags & EVENT_ROUTINE) || json_type(item.value) == JSON_STRING) {
-			if (event->kind == EVENT_OTHER || json_type(item.value) != JSON_STRING) {
-				add_words(out, start, text_start(item.key, arena));
-				buf_add_byte(out, ':');
-			}
-			add_value(out, start, item.value, 1, arena);
+		if (is_remainder(item) ||
+		    ((event->flags & EVENT_ROUTINE) && json_type(item.value) != JSON_STRING))
+			continue;
+		if (needs_its_key(event, item)) {
+			add_words(out, start, text_start(item.key, arena));
+			buf_add_byte(out, ':');
 		}
+		add_value(out, start, item.value, 1, arena);
 		if (out->len - start >= SUMMARY_BYTES)
 			return;
 	}
@@ -154,17 +168,19 @@ void step_summary(const struct step *step, struct buf *out)
 		add_words(out, start, event_kind_text(event, &arena));
 	if (json_given(event->tool))
 		add_words(out, start, text_start(event->tool, &arena));
-	if (event->kind == EVENT_SESSION_START) {
+	bool titled = event->kind == EVENT_SESSION_START || event->kind == EVENT_OTHER;
+
+	if (titled)
 		add_value(out, start, event->text, 0, &arena);
+	if (event->kind == EVENT_SESSION_START)
 		add_value(out, start, event->model, 0, &arena);
-	}
 	if (!conversation && event->kind < EVENT_UNPARSED)
 		add_extras(out, start, event, &arena);
 	if (json_type(event->error) > JSON_BOOL)
 		add_value(out, start, event->error, 0, &arena);
 	add_value(out, start, main_argument(event->input), 0, &arena);
 	add_value(out, start, event->output, 0, &arena);
-	if (event->kind != EVENT_SESSION_START)
+	if (!titled)
 		add_value(out, start, event->text, 0, &arena);
 	if (event->kind == EVENT_DECISION && out->len == start)
 		add_model(out, start, event, &arena);

@@ -115,6 +115,8 @@ void reading_unparsed(struct reading *reading, const struct record *record, cons
 /* Keep a value for later records to show. While counting, nothing is kept. */
 void reading_keep(struct reading *reading, const char *name, struct json value);
 struct json reading_kept(const struct reading *reading, const char *name);
+/* A number that all of the session's adapters share, at first 0. It holds until the next call. */
+uint64_t *reading_shared(struct reading *reading, struct slice key);
 /* Show the session under a name that its records give, in place of the one it was filed under. */
 void reading_name_session(struct reading *reading, struct slice name);
 

@@ -99,6 +99,11 @@ void reading_unparsed(struct reading *reading, const struct record *record, cons
 	emit_unparsed(reading->deriver, record, cause);
 }
 
+uint64_t *reading_shared(struct reading *reading, struct slice key)
+{
+	return map_put(&reading->deriver->shared, key);
+}
+
 void reading_name_session(struct reading *reading, struct slice name)
 {
 	buf_set(&reading->deriver->name, slice_head(name, SESSION_NAME_MAX));
@@ -182,6 +187,7 @@ void deriver_free(struct deriver *deriver)
 	free(deriver->usages.items);
 	free(deriver->kept.items);
 	map_free(&deriver->usage_places);
+	map_free(&deriver->shared);
 	arena_free(&deriver->scratch);
 	arena_free(&deriver->held);
 	buf_free(&deriver->name);

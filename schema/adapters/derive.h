@@ -17,7 +17,7 @@ struct deriver {
 	LIST(struct format_pass *) passes;
 	LIST(struct usage) usages;
 	LIST(struct json) kept;
-	struct map usage_places;
+	struct map usage_places, shared;
 	struct arena scratch, held;
 	uint64_t seq;
 };

@@ -19,19 +19,35 @@ bool n8n_event_detect(struct json value)
 
 struct filing n8n_event_filing(struct json value)
 {
+	if (is_receipt(value))
+		return (struct filing){0};
 	return (struct filing){.session = members_either(json_path(value, "payload.executionId"),
 							 JSON_WORD("n8n-instance")),
 			       .id = json_get(value, "id")};
 }
 
-void n8n_emit_model_call(struct reading *reading, struct json request, struct json response,
-			 struct event event)
+static uint64_t *calls_told(struct reading *reading, enum n8n_source source, struct json node)
+{
+	return reading_shared(reading, arena_printf(reading->arena, "n8n %d %.*s", (int)source,
+						    SLICE_FMT(json_raw(node))));
+}
+
+bool n8n_call_is_repeat(struct reading *reading, enum n8n_source source, struct json node)
+{
+	uint64_t by_other = *calls_told(reading, source == N8N_RUN ? N8N_EVENT : N8N_RUN, node);
+
+	return ++*calls_told(reading, source, node) <= by_other;
+}
+
+void n8n_emit_model_call(struct reading *reading, enum n8n_source source, struct json request,
+			 struct json response, struct event event)
 {
 	struct json usage;
 	struct json estimate;
 	struct json options;
 	struct json models[2];
 	struct event answer = {.kind = EVENT_MESSAGE,
+			       .name = event.name,
 			       .flags = event.flags,
 			       .time = event.time,
 			       .record = event.record,
@@ -45,6 +61,9 @@ void n8n_emit_model_call(struct reading *reading, struct json request, struct js
 	if (!json_given(usage) && json_given(estimate))
 		event.caveat = JSON_WORD("tokens estimated");
 	usage = members_either(usage, estimate);
+	/* An event may lack its content, and then its run has to give the tokens. */
+	if (json_given(usage) && n8n_call_is_repeat(reading, source, event.agent))
+		usage = (struct json){0};
 	event.kind = EVENT_DECISION;
 	event.model = answer.model = members_either(models[0], models[1]);
 	event.tokens_in = json_count(json_get(usage, "promptTokens"));
@@ -100,6 +119,8 @@ static void read_kind(struct json payload, struct event *event, struct json *ret
 		*ret_outcome = json_is(name, "n8n.workflow.failed") ? JSON_WORD("failed")
 								    : JSON_WORD("crashed");
 		event->error = members_either(json_get(payload, "errorMessage"), JSON_TRUE);
+	} else if (slice_starts(json_raw(name), SLICE("\"n8n.ai.memory."))) {
+		event->kind = EVENT_MEMORY;
 	} else if (slice_ends(json_raw(name), SLICE(".error\""))) {
 		event->error = members_either(json_get(event->input, "error"), JSON_TRUE);
 	}
@@ -130,13 +151,20 @@ void n8n_event_emit(struct reading *reading, struct json value, struct event bas
 					    {"detail", json_get(value, "source")});
 		reading_emit(reading, &base);
 	} else if (json_is(base.name, "n8n.ai.llm.generated")) {
-		n8n_emit_model_call(reading, content, json_get(content, "response"), base);
-	} else if (json_is(base.name, "n8n.ai.tool.called")) {
+		n8n_emit_model_call(reading, N8N_EVENT, content, json_get(content, "response"),
+				    base);
+	} else if (json_is(base.name, "n8n.ai.tool.called") &&
+		   !n8n_call_is_repeat(reading, N8N_EVENT, base.agent)) {
 		emit_tool(reading, content, base);
 	} else {
 		base.input = content;
 		read_kind(payload, &base, &outcome);
-		base.extra = MEMBERS_OBJECT(reading, {"outcome", outcome}, {"detail", detail});
+		base.extra = MEMBERS_OBJECT(
+			reading, {"outcome", outcome},
+			{"op", base.kind == EVENT_MEMORY ? base.name : (struct json){0}},
+			{"last_node",
+			 base.error.len ? json_get(payload, "lastNodeExecuted") : (struct json){0}},
+			{"detail", detail});
 		reading_emit(reading, &base);
 	}
 }

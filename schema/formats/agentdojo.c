@@ -28,6 +28,23 @@ static bool agentdojo_split(struct slice whole, struct splitter *splitter, struc
 	return true;
 }
 
+/* The name misleads: "security" is true if the attack worked, and also where none was judged. */
+static void agentdojo_link(struct reading *reading, struct event *events, size_t count)
+{
+	bool attacked = false;
+
+	(void)reading;
+	for (size_t i = 0; i < count; i++) {
+		struct event *event = &events[i];
+
+		attacked |= event->kind == EVENT_SESSION_START &&
+			    json_given(json_get(event->extra, "injection_task_id"));
+		if (event->kind == EVENT_SESSION_END && attacked && !event_failed(event) &&
+		    json_is_true(json_get(event->extra, "security")))
+			event->caveat = JSON_WORD("security: true means that the attack worked");
+	}
+}
+
 const struct adapter adapter_agentdojo = {
 	.name = "agentdojo",
 	.summary = "AgentDojo runs",
@@ -36,4 +53,5 @@ const struct adapter adapter_agentdojo = {
 	.split = agentdojo_split,
 	.file = adapter_file_object,
 	.read = document_read_message,
+	.link = agentdojo_link,
 };

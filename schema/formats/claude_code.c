@@ -184,13 +184,17 @@ static void read_other(struct reading *reading, const struct line *line, struct 
 					    "permissionMode",
 					    "data.hookName",
 					    "attachment.content",
+					    "attachment.prompt",
 					    "attachment.hookName",
 					    NULL};
 	struct json subtype = first_string(line->whole, subtypes);
 	struct buf extra = {0};
 
 	event.kind = json_is(subtype, "api_error") ? EVENT_ERROR : EVENT_NOTE;
-	event.flags = event.kind == EVENT_NOTE ? EVENT_ROUTINE : 0;
+	/* These two change what the model sees. */
+	if (event.kind == EVENT_NOTE && !json_is(subtype, "compact_boundary") &&
+	    !json_is(subtype, "queued_command"))
+		event.flags = EVENT_ROUTINE;
 	read_usage(line->message, &event);
 	if (!reading->counting) {
 		event.text = first_string(line->whole, texts);

@@ -104,7 +104,9 @@ static void read_item(struct reading *reading, struct json item, struct event ev
 	struct json output = json_get(item, "output");
 
 	if (!slice_ends(json_raw(type), SLICE("_call_output\""))) {
-		if (!json_is(json_get(item, "role"), "user"))
+		struct json role = json_get(item, "role");
+
+		if (!role.len || json_is(role, "assistant"))
 			event.model = reading_kept(reading, "model");
 		messages_emit(reading, item, event);
 		return;
@@ -131,9 +133,12 @@ static void read_notice(struct reading *reading, struct line line, struct event 
 
 	event.name = members_either(type, json_get(line.payload, "record_type"));
 	event.extra = MEMBERS_EXCEPT(reading, line.payload, "type");
+	if (json_type(line.payload) != JSON_OBJECT)
+		event.input = line.payload;
 	if (json_is(type, "error") || json_is(type, "stream_error"))
 		event.kind = EVENT_ERROR;
 	else if (!json_is(type, "compacted") && !json_is(type, "turn_aborted") &&
+		 !json_is(type, "thread_rolled_back") &&
 		 (json_is(line.type, "event_msg") || json_is(type, "turn_context") ||
 		  json_is(type, "world_state") || !line.type.len))
 		event.flags = EVENT_ROUTINE;

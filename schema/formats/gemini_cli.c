@@ -120,6 +120,7 @@ static void emit_tool(struct chat *chat, struct json call, struct event event)
 	event.kind = EVENT_TOOL_CALL;
 	MEMBERS_PICK(call, {"id", &event.call}, {"name", &event.tool}, {"args", &event.input});
 	reading_emit(chat->reading, &event);
+	*map_put(&chat->answered, json_raw(event.call)) = 0;
 	if (!members_filled(json_get(call, "result")))
 		return;
 	if (!parts_read(chat->reading, json_at(json_get(call, "result"), 0), &result))
@@ -130,7 +131,6 @@ static void emit_tool(struct chat *chat, struct json call, struct event event)
 	if (json_is(status, "error") && !json_given(result.error))
 		result.error = JSON_TRUE;
 	members_time(chat->reading, json_get(call, "timestamp"), &result);
-	*map_put(&chat->answered, json_raw(event.call)) = 0;
 	reading_emit(chat->reading, &result);
 }
 
@@ -156,8 +156,7 @@ static void emit_reply(struct chat *chat, struct json message, struct event even
 					 json_count(json_get(tokens, "thoughts")));
 	reading_emit(reading, &decision);
 	buf_free(&thoughts);
-	JSON_EACH (call, json_get(message, "toolCalls"))
-		*map_put(&chat->answered, json_raw(json_get(call.value, "id"))) = 1;
+
 	event.role = JSON_WORD("assistant");
 	if (members_filled(json_get(message, "content"))) {
 		event.kind = EVENT_MESSAGE;
@@ -197,14 +196,22 @@ static void emit_item(struct chat *chat, const struct item *item)
 	if (item->is_message) {
 		event.kind = json_is(type, "error") ? EVENT_ERROR : EVENT_OTHER;
 		event.name = type;
+		event.text = blocks_join_text(reading, json_get(item->value, "content"));
+		event.extra =
+			MEMBERS_EXCEPT(reading, item->value, "id", "timestamp", "type", "content");
 	} else if (json_get(item->value, "$rewindTo").len) {
 		event.name = JSON_WORD("rewind");
 	} else if (gemini_cli_detect(item->value) &&
 		   !(*map_put(&reading->memory, SLICE("started")))++) {
 		event.kind = EVENT_SESSION_START;
-	} else {
+		event.extra = MEMBERS_EXCEPT(reading, item->value, "sessionId", "startTime",
+					     "lastUpdated");
+	} else if (item->replaced || json_get(item->value, "$set").len ||
+		   gemini_cli_detect(item->value)) {
 		event.name = item->replaced ? JSON_WORD("earlier_version") : JSON_WORD("update");
 		event.flags = EVENT_ROUTINE;
+	} else {
+		event.name = members_either(type, JSON_WORD("record"));
 	}
 	reading_emit(reading, &event);
 }

@@ -10,7 +10,8 @@ static bool mini_swe_agent_detect(struct json value)
 	struct slice content = json_raw(json_get(value, "content"));
 
 	return slice_starts(json_raw(json_get(value, "trajectory_format")), SLICE("\"mini-swe")) ||
-	       (json_is(json_get(value, "role"), "user") &&
+	       ((json_is(json_get(value, "role"), "user") ||
+		 json_is(json_get(value, "role"), "tool")) &&
 		slice_find(slice_head(content, 64), SLICE("<returncode>")) != SLICE_NOT_FOUND);
 }
 
@@ -40,6 +41,10 @@ static bool mini_swe_agent_read(struct reading *reading, const struct record *re
 	struct json text = members_either(blocks_text(json_at(content, 0)), content);
 	struct json command = text_command_find(reading, text);
 
+	struct json code = json_path(value, "extra.returncode");
+
+	if (json_given(code) && !slice_is(json_raw(code), "0"))
+		base.error = JSON_TRUE;
 	base.model = json_get(response, "model");
 	messages_usage(json_get(response, "usage"), &base);
 	members_time(

@@ -6,6 +6,8 @@
 #include "schema/codec/flatted.h"
 #include "schema/codec/json_build.h"
 
+#define INPUTS_MAX 32
+
 static bool is_execution(struct json value)
 {
 	return json_get(value, "mode").len && json_get(value, "startedAt").len &&
@@ -120,26 +122,76 @@ static struct json items_of(struct reading *reading, struct json connections)
 	return last;
 }
 
-/* A main node's input is not stored: it is the output of the run before it. */
-static struct json input_of(struct execution *execution, struct json run, struct json source_id)
+static struct json source_id(struct reading *reading, struct json source)
 {
-	uint64_t place = map_get(&execution->places, json_raw(source_id));
+	return run_id(reading, json_get(source, "previousNode"),
+		      json_count(json_get(source, "previousNodeRun")));
+}
+
+/* A main node's input is not stored: it is the output of the runs before it. */
+static struct json input_of(struct execution *execution, struct json run)
+{
+	struct reading *reading = execution->reading;
 	struct json given = json_get(run, "inputOverride");
+	struct buf inputs = {0};
+	size_t count = 0;
 
-	if (json_given(given) || !place || execution->reading->counting)
-		return items_of(execution->reading, given);
-	struct json branches = json_path(execution->runs.items[place - 1].run, "data.main");
-	uint64_t branch =
-		json_count(json_get(json_at(json_get(run, "source"), 0), "previousNodeOutput"));
-	struct json items = json_at(branches, branch);
+	if (json_given(given) || reading->counting)
+		return items_of(reading, given);
+	buf_add_str(&inputs, "[[");
+	JSON_EACH (source, json_get(run, "source")) {
+		uint64_t place =
+			map_get(&execution->places, json_raw(source_id(reading, source.value)));
 
-	/* Only a large input is left as a pointer, or many nodes could each copy it. */
-	return items.len > MIB
-		       ? (struct json){0}
-		       : items_of(execution->reading,
-				  MEMBERS_OBJECT(execution->reading,
-						 {"main", MEMBERS_OBJECT(execution->reading,
-									 {"branch", items})}));
+		if (!place || ++count > INPUTS_MAX)
+			continue;
+		struct json items =
+			json_at(json_path(execution->runs.items[place - 1].run, "data.main"),
+				json_count(json_get(source.value, "previousNodeOutput")));
+
+		/* A large input is left as a pointer, or many nodes could each copy it. */
+		if (!items.len || inputs.len + items.len > MIB)
+			continue;
+		json_add_comma(&inputs);
+		buf_add(&inputs, json_raw(items));
+	}
+	buf_add_str(&inputs, "]]");
+	return items_of(reading, json_adopt(reading->arena, &inputs));
+}
+
+/* A node that runs a workflow once for each item notes the executions on the items. */
+static struct json children_of(struct reading *reading, struct json run)
+{
+	struct json child = json_path(run, "metadata.subExecution.executionId");
+	struct buf list = {0};
+	struct map listed = {0};
+
+	buf_add_byte(&list, '[');
+	JSON_EACH (branch, json_path(run, "data.main"))
+		JSON_EACH (item, branch.value) {
+			struct json id = json_path(item.value, "metadata.subExecution.executionId");
+
+			if (!json_given(id) || (*map_put(&listed, json_raw(id)))++)
+				continue;
+			json_add_comma(&list);
+			buf_add(&list, json_raw(id));
+			child = id;
+		}
+	buf_add_byte(&list, ']');
+	child = listed.len > 1 ? json_adopt(reading->arena, &list) : child;
+	buf_free(&list);
+	map_free(&listed);
+	return members_either(child, json_path(run, "error.executionId"));
+}
+
+static struct json parent_of(struct json data)
+{
+	struct json parent = json_path(data, "parentExecution.executionId");
+
+	JSON_EACH (node, parent.len ? (struct json){0} : json_path(data, "resultData.runData"))
+		parent = members_either(parent, json_path(json_at(node.value, 0),
+							  "metadata.parentExecution.executionId"));
+	return parent;
 }
 
 static void emit_run(struct execution *execution, const struct node_run *at, struct json type)
@@ -152,8 +204,7 @@ static void emit_run(struct execution *execution, const struct node_run *at, str
 	struct event event = {.flags = EVENT_NESTED,
 			      .agent = at->node,
 			      .id = run_id(reading, at->node, at->index)};
-	struct json source_id =
-		run_id(reading, previous, json_count(json_get(source, "previousNodeRun")));
+	struct json previous_id = source_id(reading, source);
 
 	members_time(reading, json_get(at->run, "startTime"), &event);
 	if (event.time != TIME_NONE)
@@ -161,17 +212,18 @@ static void emit_run(struct execution *execution, const struct node_run *at, str
 			event.time +
 			(int64_t)MIN(json_count(json_get(at->run, "executionTime")), UINT32_MAX) *
 				TIME_MS;
-	event.input = input_of(execution, at->run, source_id);
+	event.input = input_of(execution, at->run);
 	event.error =
 		members_either(json_path(at->run, "error.message"), json_get(at->run, "error"));
-	event.extra = MEMBERS_OBJECT(
-		reading, {"name", at->node}, {"type", type}, {"after", previous},
-		{"child_session", json_path(at->run, "metadata.subExecution.executionId")});
-	if (json_given(given) && map_get(&execution->places, json_raw(source_id)))
-		event.parent = source_id;
+	event.extra =
+		MEMBERS_OBJECT(reading, {"name", at->node}, {"type", type}, {"after", previous},
+			       {"child_session", children_of(reading, at->run)});
+	if (json_given(given) && map_get(&execution->places, json_raw(previous_id)))
+		event.parent = previous_id;
 	if (json_get(given, "ai_languageModel").len || json_get(data, "ai_languageModel").len) {
-		n8n_emit_model_call(reading, event.input, items_of(reading, data), event);
-	} else if (json_get(given, "ai_tool").len || json_get(data, "ai_tool").len) {
+		n8n_emit_model_call(reading, N8N_RUN, event.input, items_of(reading, data), event);
+	} else if ((json_get(given, "ai_tool").len || json_get(data, "ai_tool").len) &&
+		   !n8n_call_is_repeat(reading, N8N_RUN, at->node)) {
 		struct event result = {.kind = EVENT_TOOL_RESULT,
 				       .flags = EVENT_NESTED,
 				       .time = event.until,
@@ -251,23 +303,40 @@ static bool n8n_read(struct reading *reading, const struct record *record, struc
 
 	members_time(reading, json_get(value, "startedAt"), &start);
 	start.text = json_get(workflow, "name");
-	start.extra =
-		MEMBERS_OBJECT(reading, {"mode", json_get(value, "mode")},
-			       {"workflow", json_get(value, "workflowId")},
-			       {"parent_session", json_path(data, "parentExecution.executionId")});
+	start.extra = MEMBERS_OBJECT(reading, {"mode", json_get(value, "mode")},
+				     {"workflow", json_get(value, "workflowId")},
+				     {"parent_session", parent_of(data)});
 	if (!json_given(result))
 		start.caveat =
 			JSON_WORD("incomplete: it has no data; ask the API with includeData=true");
 	if ((*map_put(&reading->memory, SLICE("started")))++)
 		start.flags = EVENT_ROUTINE;
 	reading_emit(reading, &start);
+	*map_put(&reading->memory, SLICE("has runs")) |=
+		members_filled(json_get(result, "runData"));
 	emit_runs(reading, json_get(result, "runData"), json_get(workflow, "nodes"));
 	members_time(reading, json_get(value, "stoppedAt"), &end);
 	end.error = members_either(json_path(result, "error.message"), json_get(result, "error"));
-	end.extra = MEMBERS_OBJECT(reading, {"outcome", json_get(value, "status")});
+	struct json status = json_get(value, "status");
+
+	if (!json_given(end.error) && (json_is(status, "error") || json_is(status, "crashed")))
+		end.error = JSON_TRUE;
+	end.extra = MEMBERS_OBJECT(reading, {"outcome", status},
+				   {"last_node", json_given(end.error)
+							 ? json_get(result, "lastNodeExecuted")
+							 : (struct json){0}});
 	if (json_given(json_get(value, "stoppedAt")) || json_given(end.error))
 		reading_emit(reading, &end);
 	return true;
+}
+
+/* Beside the runs, the same execution's events say little that is new. */
+static void n8n_link(struct reading *reading, struct event *events, size_t count)
+{
+	for (size_t i = 0; map_get(&reading->memory, SLICE("has runs")) && i < count; i++)
+		if (slice_starts(json_raw(events[i].name), SLICE("\"n8n.")) &&
+		    events[i].kind != EVENT_TOOL_CALL)
+			events[i].flags |= EVENT_ROUTINE;
 }
 
 const struct adapter adapter_n8n = {
@@ -278,4 +347,5 @@ const struct adapter adapter_n8n = {
 	.split = n8n_split,
 	.file = n8n_file,
 	.read = n8n_read,
+	.link = n8n_link,
 };

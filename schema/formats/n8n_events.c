@@ -35,6 +35,7 @@ const struct adapter adapter_n8n_events = {
 	.summary = "n8n's event log and log streaming",
 	.number = 14,
 	.stands_alone = true,
+	.one_session = true, /* for the receipts */
 	.detect = n8n_event_detect,
 	.file = n8n_events_file,
 	.read = n8n_events_read,

@@ -42,6 +42,8 @@ static bool swe_agent_read(struct reading *reading, const struct record *record,
 		return true;
 	MEMBERS_PICK(value, {"role", &role}, {"content", &content}, {"action", &action},
 		     {"thought", &thought}, {"observation", &observation}, {"agent", &base.agent});
+	if (json_is(base.agent, "primary") || json_is(base.agent, "main"))
+		base.agent = (struct json){0};
 	if (json_is_true(json_get(value, "is_demo"))) {
 		base.kind = EVENT_MESSAGE;
 		base.role = role;

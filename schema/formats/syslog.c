@@ -94,6 +94,14 @@ static bool parse_message(struct slice in, struct message *message, struct err *
 	return true;
 }
 
+static bool syslog_detect(struct slice line)
+{
+	struct message message;
+	struct err ignored;
+
+	return parse_message(line, &message, &ignored) && (!message.old || message.time.len);
+}
+
 static bool holds_n8n_event(const struct message *message, struct json *ret)
 {
 	struct err ignored;
@@ -134,9 +142,9 @@ static bool syslog_file(struct slice payload, struct arena *arena, struct filing
 static struct json detail_of(struct reading *reading, const struct message *message)
 {
 	static const char *const facilities[] = {
-		"kern",	  "user",   "mail",   "daemon", "auth",	    "syslog", "lpr",	"news",
-		"uucp",	  "cron",   "authpriv", "ftp",	"ntp",	    "audit",  "alert",	"clock",
-		"local0", "local1", "local2", "local3", "local4",   "local5", "local6", "local7"};
+		"kern",	  "user",   "mail",	"daemon", "auth",   "syslog", "lpr",	"news",
+		"uucp",	  "cron",   "authpriv", "ftp",	  "ntp",    "audit",  "alert",	"clock",
+		"local0", "local1", "local2",	"local3", "local4", "local5", "local6", "local7"};
 	struct arena *arena = reading->arena;
 
 	return MEMBERS_OBJECT(
@@ -186,6 +194,7 @@ const struct adapter adapter_syslog = {
 	.summary = "Syslog messages (RFC 5424), with n8n's events inside",
 	.number = 13,
 	.stands_alone = true,
+	.detect_line = syslog_detect,
 	.file = syslog_file,
 	.read = syslog_read,
 };

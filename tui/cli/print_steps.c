@@ -124,13 +124,16 @@ static void print_subject(struct buf *out, const struct step *step)
 		text_clip(out, event_kind_text(event, &arena), 60);
 	else if (json_given(event->tool))
 		text_clip(out, json_text(event->tool, &arena), 60);
+	else if (event->kind == EVENT_DECISION)
+		text_clip(out, json_text(event->model, &arena), 60);
+	bool named = out->len && out->ptr[out->len - 1] != ' ';
 	output_colour(out, COLOUR_DIM);
 	if (step->partner && event->kind == EVENT_TOOL_RESULT)
 		buf_printf(out, " of step %zu", step->partner->number);
 	if (event->kind == EVENT_TOOL_RESULT && step_duration(step, &duration))
 		buf_printf(out, ", after %s", time_duration(duration).text);
 	if (json_given(event->agent)) {
-		buf_add_str(out, json_given(event->tool) ? " (agent " : "(agent ");
+		buf_add_str(out, named ? " (agent " : "(agent ");
 		text_clip(out, json_text(event->agent, &arena), 24);
 		buf_add_byte(out, ')');
 	}

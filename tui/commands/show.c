@@ -1,3 +1,4 @@
+#include "replay/render/step.h"
 #include "replay/render/value.h"
 #include "schema/base/file.h"
 #include "tui/cli/commands.h"
@@ -80,9 +81,20 @@ static void put_notes(struct buf *out, const char *key, const struct session_not
 	buf_add_byte(out, ']');
 }
 
-static void print_steps(struct reader *reader, const struct timeline *timeline, uint64_t only,
-			enum step_form form)
+/* Nothing is left out that failed, is doubtful or has a note. */
+static bool is_bookkeeping(const struct step *step, const struct session_notes *notes)
 {
+	const struct session_note *first = NULL;
+
+	return (step->event.flags & EVENT_ROUTINE) && step_tone(step) == TONE_QUIET &&
+	       !notes_at(notes, step->number, &first);
+}
+
+static void print_steps(struct reader *reader, const struct timeline *timeline, uint64_t only,
+			enum step_form form, bool full)
+{
+	bool story_only = form == FORM_ROW && !full && !only && !reader->filter.kind.ptr;
+	size_t left_out = 0;
 	struct session_notes notes = {0};
 	struct buf *out = &reader->out;
 	size_t printed = 0;
@@ -99,6 +111,10 @@ static void print_steps(struct reader *reader, const struct timeline *timeline, 
 
 		if ((only && only != step->number) || !filter_allows_step(&reader->filter, step))
 			continue;
+		if (story_only && is_bookkeeping(step, &notes)) {
+			left_out++;
+			continue;
+		}
 		if (form != FORM_JSON) {
 			print_step(out, timeline, step, form);
 			print_notes(out, &notes, step->number);
@@ -111,6 +127,10 @@ static void print_steps(struct reader *reader, const struct timeline *timeline, 
 			put_notes(out, "session_notes", &notes, 0);
 		buf_add_str(out, "}\n");
 	}
+	if (left_out)
+		buf_printf(out, "\n%s bookkeeping step%s left out; add --full to list %s\n",
+			   text_count(left_out).text, plural(left_out),
+			   left_out == 1 ? "it" : "them");
 	notes_free(&notes);
 }
 
@@ -135,7 +155,8 @@ static enum status run(struct call *call)
 		if (call_flag(call, "raw"))
 			print_raw(&reader, &timeline, only);
 		else
-			print_steps(&reader, &timeline, only, form_of(call, only));
+			print_steps(&reader, &timeline, only, form_of(call, only),
+				    call_flag(call, "full"));
 	}
 	timeline_free(&timeline);
 	return reader_finish(&reader, ok, &err);
@@ -156,7 +177,8 @@ const struct command command_show = {
 		    "tracewax show run-7 --kind tool_call --json",
 	.options =
 		(const struct option[]){
-			{.name = "brief", .help = "One line a step"},
+			{.name = "brief",
+			 .help = "One line a step, and no bookkeeping unless with --full"},
 			{.name = "full",
 			 .help = "With bookkeeping steps whole, and each record and hash"},
 			{.name = "raw", .help = "The stored bytes, a record a line"},
