@@ -66,12 +66,6 @@ static void count_step(struct splitter *splitter, struct slice payload)
 	((struct census *)splitter->context)->records++;
 }
 
-static void count_piece(struct splitter *splitter, struct slice payload, struct slice session)
-{
-	(void)session;
-	count_step(splitter, payload);
-}
-
 static void pass_run_end(struct splitter *splitter)
 {
 	(void)splitter;
@@ -80,7 +74,7 @@ static void pass_run_end(struct splitter *splitter)
 static bool count_frame(void *context, const struct frame *frame, struct err *err)
 {
 	struct census *census = context;
-	struct splitter splitter = {.take = count_piece,
+	struct splitter splitter = {.take = count_step,
 				    .begin_run = count_step,
 				    .take_step = count_step,
 				    .take_aside = count_step,

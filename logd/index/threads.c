@@ -23,7 +23,7 @@ size_t threads_of_record(const struct record *record, uint64_t ret[static THREAD
 	adapter->file(record->payload, &arena, &filing, &ignored);
 	if (json_given(filing.thread))
 		ret[count++] = thread_key(json_text(filing.thread, &arena));
-	if (json_given(filing.topic))
+	if (json_given(filing.topic) && filing.leads)
 		ret[count++] = thread_key(json_text(filing.topic, &arena));
 	arena_free(&arena);
 	return count;

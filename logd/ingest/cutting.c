@@ -36,8 +36,9 @@ bool cutting_end_run(struct ingest *ingest, struct err *err)
 	bool ok = !run->steps || run_settle(ingest, run, err);
 
 	while (ok && frame_take_held(&rest, &frame))
-		ok = run_add(ingest, run, &(struct frame){.bytes = frame.bytes, .line = ASIDE_PLACE},
-			     frame.line, err) &&
+		ok = run_add(ingest, run,
+			     &(struct frame){.bytes = frame.bytes, .line = ASIDE_PLACE}, frame.line,
+			     err) &&
 		     run_settle(ingest, run, err);
 	buf_free(&ingest->asides);
 	ingest->run_kind = RUN_NONE;
@@ -45,12 +46,12 @@ bool cutting_end_run(struct ingest *ingest, struct err *err)
 }
 
 /* Records that share a line are numbered instead, so that two equal ones stay two. */
-static void take_piece(struct splitter *splitter, struct slice payload, struct slice session)
+static void take_piece(struct splitter *splitter, struct slice payload)
 {
 	struct cutting *cutting = splitter->context;
 	const struct frame frame = {.bytes = payload, .line = ++cutting->ingest->pieces};
 
-	cutting->ok = cutting->ok && ingest_take(cutting->ingest, &frame, session, cutting->err);
+	cutting->ok = cutting->ok && ingest_take(cutting->ingest, &frame, cutting->err);
 }
 
 static void end_run(struct splitter *splitter)

@@ -60,6 +60,7 @@ void ingest_prepare(struct ingest *ingest, const struct frame *frame, struct pie
 	arrival->id = filing_id(&filing, &ingest->scratch);
 	arrival->thread = json_text(filing.thread, &ingest->scratch);
 	arrival->topic = json_text(filing.topic, &ingest->scratch);
+	arrival->leads = filing.leads;
 	enum json_type type = json_type(filing.session);
 
 	if (type == JSON_STRING || type == JSON_NUMBER)
@@ -161,8 +162,8 @@ bool ingest_release(struct ingest *ingest, struct err *err)
 
 bool ingest_flush(struct ingest *ingest, struct err *err)
 {
-	return cutting_end_run(ingest, err) && ingest_release(ingest, err) &&
-	       run_settle(ingest, &ingest->strays, err);
+	return waiting_release(ingest, err) && cutting_end_run(ingest, err) &&
+	       ingest_release(ingest, err) && run_settle(ingest, &ingest->strays, err);
 }
 
 static void follow_session(struct ingest *ingest, struct arrival *arrival)
@@ -213,8 +214,27 @@ static bool take_glued(struct ingest *ingest, const struct frame *frame, struct 
 	return true;
 }
 
-bool ingest_take(struct ingest *ingest, const struct frame *frame, struct slice session,
+bool ingest_file(struct ingest *ingest, const struct frame *frame, struct piece *piece,
 		 struct err *err)
+{
+	bool named = piece->arrival.session.len > 0;
+
+	if (named)
+		follow_session(ingest, &piece->arrival);
+	if (!ingest->session.len && ingest->held.len + frame->bytes.len <= HELD_MAX) {
+		frame_hold(&ingest->held, frame);
+		return true;
+	}
+	if (ingest->held.len) {
+		if (!ingest_release(ingest, err))
+			return false;
+		ingest_prepare(ingest, frame, piece);
+	}
+	return named ? add_line(ingest, piece, buf_slice(&ingest->session), err)
+		     : add_nameless(ingest, frame, piece, err);
+}
+
+bool ingest_take(struct ingest *ingest, const struct frame *frame, struct err *err)
 {
 	struct piece piece;
 
@@ -228,24 +248,9 @@ bool ingest_take(struct ingest *ingest, const struct frame *frame, struct slice 
 			ingest, &ingest->run,
 			&(struct frame){.bytes = frame->bytes, .line = ingest->run.steps + 1},
 			frame->line, err);
-	if (piece.arrival.thread.len && !piece.arrival.session.len &&
-	    !writer_place_thread(ingest->writer, &piece.arrival, session, err))
-		return false;
-	bool named = piece.arrival.session.len > 0;
-
-	if (named)
-		follow_session(ingest, &piece.arrival);
-	if (!ingest->session.len && ingest->held.len + frame->bytes.len <= HELD_MAX) {
-		frame_hold(&ingest->held, frame);
-		return true;
-	}
-	if (ingest->held.len) {
-		if (!ingest_release(ingest, err))
-			return false;
-		ingest_prepare(ingest, frame, &piece);
-	}
-	return named ? add_line(ingest, &piece, buf_slice(&ingest->session), err)
-		     : add_nameless(ingest, frame, &piece, err);
+	if (piece.arrival.thread.len)
+		return waiting_add(ingest, frame, &piece.arrival, err);
+	return ingest_file(ingest, frame, &piece, err);
 }
 
 bool ingest_record(struct ingest *ingest, struct slice payload, uint64_t line, struct err *err)
@@ -255,7 +260,7 @@ bool ingest_record(struct ingest *ingest, struct slice payload, uint64_t line, s
 
 	if (ingest->adapter->split && !cutting_take(ingest, &frame, &cut, err))
 		return false;
-	return cut || ingest_take(ingest, &frame, (struct slice){0}, err);
+	return cut || ingest_take(ingest, &frame, err);
 }
 
 bool ingest_refuse(struct ingest *ingest, uint64_t line, uint64_t size, const char *cause,
@@ -288,6 +293,7 @@ void ingest_free(struct ingest *ingest)
 	arena_free(&ingest->scratch);
 	buf_free(&ingest->session);
 	buf_free(&ingest->held);
+	waiting_free(&ingest->waiting);
 	buf_free(&ingest->forked_from);
 	run_free(&ingest->strays);
 	run_free(&ingest->run);

@@ -30,6 +30,15 @@ struct run {
 	bool settled;
 };
 
+/* Records of threads, which wait in case a later one names their session. */
+struct waiting {
+	struct buf frames;
+	struct map
+		places; /* by thread: twice its topic's place from 1, plus 1 if a leader gave it */
+	LIST(struct slice) topics;
+	struct arena arena;
+};
+
 /* Zero it, fill in the first group, and end with ingest_free. */
 struct ingest {
 	struct writer *writer;
@@ -59,11 +68,16 @@ struct ingest {
 	struct buf session; /* the latest that a record named */
 	bool many_sessions;
 	struct buf held; /* records that wait to learn their session */
+	struct waiting waiting;
 	struct buf forked_from;
 	struct run strays; /* records of a file that never learn it */
 
 	struct run run;
-	enum { RUN_NONE, RUN_OF_DOCUMENT, RUN_OF_ITEMS } run_kind;
+	enum {
+		RUN_NONE,
+		RUN_OF_DOCUMENT,
+		RUN_OF_ITEMS
+	} run_kind;
 	struct buf asides, notes;
 	uint64_t pieces;
 

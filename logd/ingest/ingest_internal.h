@@ -36,6 +36,13 @@ MUST_USE bool cutting_take(struct ingest *ingest, const struct frame *frame, boo
 			   struct err *err);
 /* Store the asides, and end the document's run if there is one. */
 MUST_USE bool cutting_end_run(struct ingest *ingest, struct err *err);
-/* File one record that needs no cutting. `session`, unless empty, is proposed for its thread. */
-MUST_USE bool ingest_take(struct ingest *ingest, const struct frame *frame, struct slice session,
+/* File one record that needs no cutting. */
+MUST_USE bool ingest_take(struct ingest *ingest, const struct frame *frame, struct err *err);
+/* The same for one that is prepared, and whose thread has been placed if it has one. */
+MUST_USE bool ingest_file(struct ingest *ingest, const struct frame *frame, struct piece *piece,
 			  struct err *err);
+
+MUST_USE bool waiting_add(struct ingest *ingest, const struct frame *frame,
+			  const struct arrival *arrival, struct err *err);
+MUST_USE bool waiting_release(struct ingest *ingest, struct err *err);
+void waiting_free(struct waiting *waiting);

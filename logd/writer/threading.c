@@ -22,7 +22,7 @@ void threading_note(struct writer *writer, const struct arrival *arrival, uint64
 {
 	if (arrival->thread.len)
 		note(writer, arrival->sender->sandbox, thread_key(arrival->thread), session);
-	if (arrival->topic.len)
+	if (arrival->topic.len && arrival->leads)
 		note(writer, arrival->sender->sandbox, thread_key(arrival->topic), session);
 }
 

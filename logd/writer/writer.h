@@ -71,6 +71,7 @@ struct arrival {
 	struct slice session;	    /* its name, of 1 to SESSION_NAME_MAX bytes */
 	struct slice id;	    /* may be empty */
 	struct slice thread, topic; /* see struct filing; may be empty */
+	bool leads;
 	struct slice payload;
 
 	/* For a line of a file. Without an id, its place is what tells it from an equal line. */

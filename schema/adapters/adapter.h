@@ -18,8 +18,9 @@ struct filing {
 	struct json id; /* makes sending it again safe */
 	/* Records of one thread that name no session join the session of the thread's first. */
 	struct json thread;
-	/* A new thread that is proposed for a session of this name joins this record's. */
-	struct json topic;
+	struct json topic; /* the session that this record proposes for its thread */
+	/* Its topic counts before others', and later threads of that topic join its session. */
+	bool leads;
 };
 
 /* The id's text, or nothing where it is missing or null. */
@@ -41,8 +42,7 @@ struct reading {
  * name, in a way that keeps two files of one name apart.
  */
 struct splitter {
-	/* `session`, unless empty, is proposed for the record's thread, should that be new. */
-	void (*take)(struct splitter *splitter, struct slice payload, struct slice session);
+	void (*take)(struct splitter *splitter, struct slice payload);
 
 	/*
 	 * For documents that hold a whole run, under a name that may not be unique. A run continues

@@ -1,7 +1,6 @@
 #include "schema/adapters/otlp_request.h"
 
 #include "schema/adapters/otlp_proto.h"
-#include "schema/adapters/spans.h"
 
 #define JSON_MAX (2 * RECORD_PAYLOAD_MAX)
 /* A request may spend this much, and four times its size, on copies of its resources and scopes. */
@@ -55,43 +54,7 @@ static bool is_list(struct json key, unsigned level, enum otlp_signal *ret_signa
 	return false;
 }
 
-/* What a request says of each trace's conversation. A root's word counts most. */
-struct naming {
-	struct map places; /* by trace: twice the name's place from 1, plus 1 if it is a root's */
-	LIST(struct json) names;
-	struct arena scratch;
-};
-
-static void note_name(struct naming *naming, struct json item, enum otlp_signal signal)
-{
-	arena_reset(&naming->scratch);
-	struct json name = conventions_session(attributes_of(item, &naming->scratch));
-
-	/* Strings and numbers lie in the request, and so outlast the arena. */
-	if (json_type(name) != JSON_STRING && json_type(name) != JSON_NUMBER)
-		return;
-	uint64_t *place =
-		map_put(&naming->places, json_raw(span_id_of(item, "traceId", &naming->scratch)));
-	bool root = span_is_root(item, signal, &naming->scratch);
-
-	if (*place && (*place % 2 || !root))
-		return;
-	*LIST_PUSH(&naming->names) = name;
-	*place = 2 * naming->names.len + root;
-}
-
-static struct slice name_for(struct naming *naming, struct json item)
-{
-	arena_reset(&naming->scratch);
-	uint64_t place =
-		map_get(&naming->places, json_raw(span_id_of(item, "traceId", &naming->scratch)));
-
-	return place ? json_text(naming->names.items[place / 2 - 1], &naming->scratch)
-		     : (struct slice){0};
-}
-
 struct survey {
-	struct naming *naming; /* may be NULL */
 	size_t items;
 	bool signals[2];
 	bool strangers; /* the request has members that are not OTLP's */
@@ -104,8 +67,6 @@ static bool survey_level(struct survey *survey, struct json object, unsigned lev
 		return err_set(err, ERR_INPUT, "expected a JSON object");
 	if (level == LEVELS) {
 		survey->last.value = object;
-		if (survey->naming)
-			note_name(survey->naming, object, survey->last.signal);
 		return ++survey->items <= OTLP_ITEMS_MAX ||
 		       err_set(err, ERR_INPUT, "a request may have at most %d", OTLP_ITEMS_MAX);
 	}
@@ -194,7 +155,6 @@ struct cutter {
 	struct wrapper wrappers[LEVELS];
 	struct buf record;
 	struct map log_records;
-	struct naming naming;
 	size_t budget;
 };
 
@@ -238,8 +198,7 @@ static void give_item(struct cutter *cutter, struct json item, enum otlp_signal 
 			buf_add(record, buf_slice(&cutter->wrappers[i].after));
 		buf_add_byte(record, '}');
 	}
-	cutter->splitter->take(cutter->splitter, buf_slice(record),
-			       name_for(&cutter->naming, item));
+	cutter->splitter->take(cutter->splitter, buf_slice(record));
 }
 
 static void cut_level(struct cutter *cutter, struct json object, unsigned level)
@@ -297,12 +256,8 @@ bool otlp_request_split(struct slice whole, struct splitter *splitter, struct er
 	struct survey survey;
 	bool ok = !whole.len || survey_any(whole, &converted, &survey, &request, err);
 
-	if (ok && whole.len &&
-	    survey_level(&(struct survey){.naming = &cutter.naming}, request, 0, err))
+	if (ok)
 		cut_level(&cutter, request, 0);
-	map_free(&cutter.naming.places);
-	free(cutter.naming.names.items);
-	arena_free(&cutter.naming.scratch);
 	for (size_t i = 0; i < LEVELS; i++) {
 		buf_free(&cutter.wrappers[i].before);
 		buf_free(&cutter.wrappers[i].after);

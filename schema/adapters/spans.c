@@ -30,11 +30,6 @@ struct json span_id_of(struct json object, const char *field, struct arena *aren
 	return value;
 }
 
-bool span_is_root(struct json value, enum otlp_signal signal, struct arena *arena)
-{
-	return signal == OTLP_TRACES && !span_id_of(value, "parentSpanId", arena).len;
-}
-
 bool span_event_is_content(const struct trace_span *span, struct json name)
 {
 	return json_is(name, "gen_ai.client.inference.operation.details") ||

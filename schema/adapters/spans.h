@@ -24,7 +24,7 @@ struct trace {
 
 /* An id in lower-case hex, whether it came so or in base64. Missing if it is empty or zero. */
 struct json span_id_of(struct json object, const char *field, struct arena *arena);
-bool span_is_root(struct json value, enum otlp_signal signal, struct arena *arena);
+
 /* Whether an event of the span says only what its `meaning` has taken over. */
 bool span_event_is_content(const struct trace_span *span, struct json name);
 /* Unreadable records are emitted as such. */

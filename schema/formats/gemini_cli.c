@@ -27,9 +27,9 @@ static bool gemini_cli_split(struct slice whole, struct splitter *splitter, stru
 		if (member.value.ptr != messages.ptr)
 			json_copy_member(&header, member.key, member.value);
 	buf_add_byte(&header, '}');
-	splitter->take(splitter, buf_slice(&header), (struct slice){0});
+	splitter->take(splitter, buf_slice(&header));
 	JSON_EACH (message, messages)
-		splitter->take(splitter, json_raw(message.value), (struct slice){0});
+		splitter->take(splitter, json_raw(message.value));
 	buf_free(&header);
 	return true;
 }

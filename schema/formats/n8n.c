@@ -32,9 +32,9 @@ static bool n8n_split(struct slice whole, struct splitter *splitter, struct err 
 	if (is_execution(value) || !n8n_detect(value))
 		return err_set(err, ERR_INPUT, "it is one record already");
 	if (is_execution(data))
-		splitter->take(splitter, json_raw(data), (struct slice){0});
+		splitter->take(splitter, json_raw(data));
 	JSON_EACH (item, is_execution(data) ? (struct json){0} : data)
-		splitter->take(splitter, json_raw(item.value), (struct slice){0});
+		splitter->take(splitter, json_raw(item.value));
 	return true;
 }
 

@@ -1,7 +1,7 @@
 /*
  * OpenTelemetry's traces and logs. A trace is a thread: it is filed under the conversation that its
- * first request names. If the name comes later, with the root span, the session is stored under the
- * trace's id and the name is derived.
+ * first spans name. If the name comes in a later request, with the root span, the session is stored
+ * under the trace's id and the name is derived.
  */
 #include "schema/adapters/members.h"
 #include "schema/adapters/spans.h"
@@ -19,13 +19,12 @@ static bool otlp_file(struct slice payload, struct arena *arena, struct filing *
 
 	ret->thread = trace;
 	ret->session = conventions_session(resource);
+	ret->topic = conventions_session(attributes_of(item.value, arena));
+	ret->leads =
+		item.signal == OTLP_TRACES && !span_id_of(item.value, "parentSpanId", arena).len;
 	if (!trace.len)
-		ret->session = members_either(
-			members_either(ret->session,
-				       conventions_session(attributes_of(item.value, arena))),
-			attributes_peek(resource, "service.name"));
-	else if (span_is_root(item.value, item.signal, arena))
-		ret->topic = conventions_session(attributes_of(item.value, arena));
+		ret->session = members_either(members_either(ret->session, ret->topic),
+					      attributes_peek(resource, "service.name"));
 	ret->id = item.signal == OTLP_TRACES && span.len
 			  ? json_quote(arena, arena_printf(arena, "%.*s-%.*s",
 							   SLICE_FMT(json_text(trace, arena)),

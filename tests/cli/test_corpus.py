@@ -16,8 +16,8 @@ MORE = {
     "otlp/openinference-smolagents.json": (2, 0),
     "swe-agent/v0-text-actions.traj": (12, 11),
 }
-# The instance's own events, which belong to no execution, make a third session.
-REGROUPED = {"n8n/n8nEventLog.log": 3}
+# The instance's own events make a third session; four traces are one conversation.
+REGROUPED = {"n8n/n8nEventLog.log": 3, "otlp/openinference-crewai.jsonl": 5}
 
 
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row["file"])

@@ -81,12 +81,15 @@ static void put_notes(struct buf *out, const char *key, const struct session_not
 	buf_add_byte(out, ']');
 }
 
-/* Nothing is left out that failed, is doubtful or has a note. */
+/* Nothing is left out that failed, is in conflict or has a note. */
 static bool is_bookkeeping(const struct step *step, const struct session_notes *notes)
 {
 	const struct session_note *first = NULL;
 
-	return (step->event.flags & EVENT_ROUTINE) && step_tone(step) == TONE_QUIET &&
+	struct step unlinked = *step;
+
+	unlinked.marks &= ~(unsigned)STEP_PARENT_MISSING;
+	return (step->event.flags & EVENT_ROUTINE) && step_tone(&unlinked) == TONE_QUIET &&
 	       !notes_at(notes, step->number, &first);
 }
 
