@@ -31,7 +31,7 @@ struct run {
 };
 
 /* Records of threads, which wait in case a later one names their session. */
-struct waiting {
+struct waiting_threads {
 	struct buf frames;
 	struct map
 		places; /* by thread: twice its topic's place from 1, plus 1 if a leader gave it */
@@ -68,7 +68,7 @@ struct ingest {
 	struct buf session; /* the latest that a record named */
 	bool many_sessions;
 	struct buf held; /* records that wait to learn their session */
-	struct waiting waiting;
+	struct waiting_threads waiting;
 	struct buf forked_from;
 	struct run strays; /* records of a file that never learn it */
 

@@ -45,4 +45,4 @@ MUST_USE bool ingest_file(struct ingest *ingest, const struct frame *frame, stru
 MUST_USE bool waiting_add(struct ingest *ingest, const struct frame *frame,
 			  const struct arrival *arrival, struct err *err);
 MUST_USE bool waiting_release(struct ingest *ingest, struct err *err);
-void waiting_free(struct waiting *waiting);
+void waiting_free(struct waiting_threads *waiting);

@@ -5,6 +5,9 @@
 #define DETECT_FRAMES 200
 #define DETECT_BYTES (4 * MIB)
 
+/* A tag that comes early in every OTLP message, and in no text. */
+#define PROTOBUF_SECOND_FIELD "\x12"
+
 static bool refuse_format(const struct ingest *ingest, struct err *err)
 {
 	struct buf names = {0};
@@ -84,7 +87,7 @@ static bool check_unfinished(struct ingest *ingest, struct err *err)
 	start = slice_trim(start);
 	if (!framer->skipped &&
 	    (framer->unread.len <= DETECT_BYTES || slice_starts(start, SLICE("{")) ||
-	     framer->framing == FRAMING_VALUES))
+	     framer->framing == FRAMING_VALUES || framer->framing == FRAMING_WHOLE))
 		return true;
 	if (framer->skipped && !ingest->guess)
 		return err_set(err, ERR_INPUT, "its first record is refused: " INGEST_TOO_LARGE);
@@ -97,7 +100,10 @@ static bool feed_text(struct ingest *ingest, struct slice bytes, bool at_end, st
 {
 	ingest->framer.take = on_frame;
 	ingest->framer.context = ingest;
-	ingest->framer.protobuf = ingest->adapter && ingest->adapter->takes_protobuf;
+	ingest->framer.protobuf =
+		ingest->adapter ? ingest->adapter->takes_protobuf
+				: slice_find(slice_head(bytes, KIB),
+					     SLICE(PROTOBUF_SECOND_FIELD)) != SLICE_NOT_FOUND;
 	return framer_feed(&ingest->framer, utf16_feed(&ingest->utf16, bytes, at_end), err);
 }
 

@@ -8,7 +8,7 @@
 
 #define WAITING_MAX (16 * MIB)
 
-static void note_topic(struct waiting *waiting, const struct arrival *arrival)
+static void note_topic(struct waiting_threads *waiting, const struct arrival *arrival)
 {
 	uint64_t *place = map_put(&waiting->places, arrival->thread);
 
@@ -30,7 +30,7 @@ bool waiting_add(struct ingest *ingest, const struct frame *frame, const struct 
 
 bool waiting_release(struct ingest *ingest, struct err *err)
 {
-	struct waiting *waiting = &ingest->waiting;
+	struct waiting_threads *waiting = &ingest->waiting;
 	struct slice rest = buf_slice(&waiting->frames);
 	struct frame frame;
 	bool ok = true;
@@ -51,11 +51,11 @@ bool waiting_release(struct ingest *ingest, struct err *err)
 	return ok;
 }
 
-void waiting_free(struct waiting *waiting)
+void waiting_free(struct waiting_threads *waiting)
 {
 	buf_free(&waiting->frames);
 	map_free(&waiting->places);
 	free(waiting->topics.items);
 	arena_free(&waiting->arena);
-	*waiting = (struct waiting){0};
+	*waiting = (struct waiting_threads){0};
 }

@@ -79,7 +79,7 @@ struct adapter {
 	 * of an array that fills a file are given one by one, here and to `split` and `file`.
 	 */
 	bool (*detect)(struct json value);
-	/* Optional: the same for a line that is not JSON. */
+	/* Optional: the same for a line that is not JSON, or for a whole protobuf message. */
 	bool (*detect_line)(struct slice line);
 	unsigned vagueness; /* of the adapters that say yes, the least vague wins */
 	/*
@@ -115,7 +115,10 @@ void reading_unparsed(struct reading *reading, const struct record *record, cons
 /* Keep a value for later records to show. While counting, nothing is kept. */
 void reading_keep(struct reading *reading, const char *name, struct json value);
 struct json reading_kept(const struct reading *reading, const char *name);
-/* A number that all of the session's adapters share, at first 0. It holds until the next call. */
+/*
+ * A number that all of the session's adapters share, at first 0. It holds until the next call. An
+ * adapter that uses one is not `stands_alone`.
+ */
 uint64_t *reading_shared(struct reading *reading, struct slice key);
 /* Show the session under a name that its records give, in place of the one it was filed under. */
 void reading_name_session(struct reading *reading, struct slice name);

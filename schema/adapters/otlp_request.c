@@ -248,6 +248,21 @@ static bool survey_any(struct slice whole, struct buf *converted, struct survey 
 	       survey_text(buf_slice(converted), ret, ret_request, err);
 }
 
+bool otlp_request_detect_protobuf(struct slice whole)
+{
+	struct buf converted = {0};
+	struct survey survey;
+	struct json request;
+	struct err ignored;
+	/* Much that is not OTLP decodes as some message, but gives no item a time. */
+	bool found =
+		survey_any(whole, &converted, &survey, &request, &ignored) &&
+		slice_find(json_raw(survey.last.value), SLICE("imeUnixNano\"")) != SLICE_NOT_FOUND;
+
+	buf_free(&converted);
+	return found;
+}
+
 bool otlp_request_split(struct slice whole, struct splitter *splitter, struct err *err)
 {
 	struct cutter cutter = {.splitter = splitter, .budget = COPIES_MAX + 4 * whole.len};

@@ -30,6 +30,7 @@ MUST_USE bool otlp_request_check(struct slice body, enum otlp_signal signal,
 /* The adapter's `split`. It takes either signal in either encoding. */
 MUST_USE bool otlp_request_split(struct slice whole, struct splitter *splitter, struct err *err);
 bool otlp_request_detect(struct json value);
+bool otlp_request_detect_protobuf(struct slice whole);
 
 /* What one stored record holds. */
 struct otlp_item {

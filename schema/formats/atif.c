@@ -51,7 +51,9 @@ static void emit_words(struct reading *reading, struct json step, struct event *
 	event.kind = EVENT_MESSAGE;
 	event.role = json_is(source, "agent") ? JSON_WORD("assistant") : source;
 	event.text = blocks_join_text(reading, message);
-	event.extra = json_get(step, "extra");
+	event.extra = MEMBERS_EXCEPT(reading, step, "step_id", "timestamp", "source", "model_name",
+				     "message", "reasoning_content", "tool_calls", "observation",
+				     "metrics", "is_copied_context");
 	if (json_is(source, "agent") && members_filled(commands) && !members_filled(calls))
 		text_command_emit(reading, message, commands, *base);
 	else if (members_filled(message) || !members_filled(calls))

@@ -34,7 +34,6 @@ const struct adapter adapter_n8n_events = {
 	.name = "n8n-events",
 	.summary = "n8n's event log and log streaming",
 	.number = 14,
-	.stands_alone = true,
 	.one_session = true, /* for the receipts */
 	.detect = n8n_event_detect,
 	.file = n8n_events_file,

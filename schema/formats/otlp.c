@@ -53,6 +53,7 @@ const struct adapter adapter_otlp = {
 	.threaded = true,
 	.takes_protobuf = true,
 	.detect = otlp_request_detect,
+	.detect_line = otlp_request_detect_protobuf,
 	.split = otlp_request_split,
 	.file = otlp_file,
 	.read_all = otlp_read,

@@ -193,7 +193,6 @@ const struct adapter adapter_syslog = {
 	.name = "syslog",
 	.summary = "Syslog messages (RFC 5424), with n8n's events inside",
 	.number = 13,
-	.stands_alone = true,
 	.detect_line = syslog_detect,
 	.file = syslog_file,
 	.read = syslog_read,

@@ -1,7 +1,7 @@
 """Turns what other tools exported, in the corpus, into the formats that they hold."""
 import json
 
-from otel import any_value, pairs
+from formats.otel import any_value, pairs
 
 
 def spans_of_python(dump):

@@ -1,0 +1,67 @@
+"""What holds for every format, on a sample of each."""
+import json
+import re
+
+import pytest
+from formats.samples import ANSWER, ASK, SAMPLES, STRANGE, of_kind, only_session
+from harness import Tracewax, lines
+
+STEP_LISTS = ("messages", "input", "traj", "history", "steps")
+
+
+def written(sample):
+    return lines(*sample) if isinstance(sample, list) else json.dumps(sample, indent=1).encode()
+
+
+def test_every_adapter_has_a_sample(tw):
+    error = tw("import", tw.file("unknown", "{}\n"), status=2).err
+    names = set(re.search(r"The formats are: (.*)", error)[1].split(", "))
+    # Only the recorders write that one, and their tests read it.
+    assert names - {"recording"} == set(SAMPLES)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_it_is_detected_paired_and_loses_nothing(tw, name):
+    path = tw.file("run", written(SAMPLES[name]))
+    tw("import", path)
+    session, steps = only_session(tw)
+    [call], [result] = of_kind(steps, "tool_call"), of_kind(steps, "tool_result")
+    assert session["format"] == name and session["steps"] == len(steps)
+    assert (session["tool_calls"], session["tool_results"], session["errors"]) == (1, 1, 0)
+    assert call["paired"] == result["step"] and "ls" in str(call["input"])
+    assert ANSWER in str(result["output"])
+    shown = tw("show", f"@{session['id']}", "--full").out
+    assert ASK in shown and STRANGE in shown
+    assert tw("import", path, "--json").rows[0]["accepted"] == 0
+
+
+def shortened(sample):
+    if isinstance(sample, list):
+        return sample[:-2]
+    [key] = [key for key in STEP_LISTS if key in sample]
+    return {**sample, key: sample[key][:2]}
+
+
+@pytest.mark.parametrize("name", sorted(set(SAMPLES) - {"n8n", "inspect"}))
+def test_a_grown_file_adds_only_what_is_new(tw, name):
+    tw("import", tw.file("run", written(shortened(SAMPLES[name]))))
+    tw("import", tw.file("run", written(SAMPLES[name])))
+    fresh = Tracewax(tw.dir / "fresh")
+    fresh("import", tw.dir / "run")
+    assert (sorted(step["kind"] for step in only_session(tw)[1])
+            == sorted(step["kind"] for step in only_session(fresh)[1]))
+
+
+def test_all_formats_in_one_log_verify(tw):
+    for name, sample in SAMPLES.items():
+        tw.file(f"all/{name}", written(sample))
+    assert tw("import", "all", "--json").rows[0]["files"] == len(SAMPLES)
+    assert tw.verify()["status"] == "intact"
+
+
+def test_brief_leaves_out_bookkeeping_and_says_so(tw):
+    tw.add(*SAMPLES["gemini-cli"][:2], {"$set": {"lastUpdated": "now"}}, {"$novelty": STRANGE})
+    brief = tw("show", "s", "--brief").out
+    assert "update" not in brief and "1 bookkeeping step left out" in brief and STRANGE in brief
+    assert "update" in tw("show", "s", "--brief", "--full").out
+    assert "update" in tw("show", "s").out and "update" in tw("show", "s:3", "--brief").out
