@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Iterator
 
-from log_history import ERASABLE, EXPORT, KEY_CHANGES, Figures, History, NoVerdict, require
+from log_history import (ERASABLE, EXPORT, KEY_CHANGES, Figures, History, NoVerdict, Tampered,
+                         require)
 from record_tree import HEADER, LARGEST_PAYLOAD, Record, Tree, commit, cover, leaf_hash
 from text_forms import Checkpoint, Fields, Trust, sha256, write_ranges
 
@@ -25,7 +26,7 @@ def split_items(data: bytes) -> Iterator[Item]:
     while at < len(data):
         length = int.from_bytes(data[at + 1:at + 5], "big")
         end = at + 5 + length
-        require(data[at] in b"RWXOGCMZ" and end <= len(data) and length <= LARGEST_PAYLOAD + 108,
+        require(data[at] in b"RWXOGCTMZ" and end <= len(data) and length <= LARGEST_PAYLOAD + 108,
                 "items", f"the item at byte {at} is malformed")
         yield Item(at, chr(data[at]), data[at + 5:end])
         at = end
@@ -37,8 +38,8 @@ def read_shown(item: Item) -> Record:
             f"the record at byte {item.offset} has a wrong length")
     payload = body[108:] if whole else None
     commitment = commit(body[92:108], body[108:]) if whole else body[92:]
-    record = Record(*HEADER.unpack(body[8:92]), session=int.from_bytes(body[:8], "big"),
-                    commitment=commitment, payload=payload)
+    numbers = (*HEADER.unpack(body[8:92]), int.from_bytes(body[:8], "big"), commitment, payload)
+    record = Record(*numbers)
     require(record.time < 2**63, "items", f"the record at byte {item.offset} has a wrong time")
     return record
 
@@ -52,6 +53,7 @@ class BundleCheck:
                 "the end is out of place, or a gap follows a gap")
         require(self.items[-1].body == sha256(data[:self.items[-1].offset]), "items",
                 "the file's hash is wrong")
+        require(not re.search("(?<!C)T|M.*T", tags), "items", "a timestamp is out of place")
         require(tags[0] == "R", "genesis", "the first item is no record")
         require(tags.count("M") == 1, "manifest", "there is not exactly one manifest")
         self.manifest = self.items[tags.index("M")]
@@ -188,6 +190,10 @@ class BundleCheck:
 
 
 def verify_bundle(data: bytes, trust: Trust | None, anchors: list[Checkpoint]) -> Figures:
-    if not data.startswith(FIRST_LINE):
-        raise NoVerdict("this is neither a log nor a bundle of format 1")
-    return BundleCheck(data).run(trust, anchors)
+    if data.startswith(FIRST_LINE):
+        return BundleCheck(data).run(trust, anchors)
+    try:
+        BundleCheck(FIRST_LINE + data[len(FIRST_LINE):]).run(trust, anchors)
+    except Tampered:
+        raise NoVerdict("this is neither a log nor a bundle of format 1") from None
+    raise Tampered("items", "the first line was changed")

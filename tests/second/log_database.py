@@ -1,4 +1,5 @@
 """Verifies a log's database, by "Verifying a log" in docs/format.md."""
+import os
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -14,6 +15,8 @@ APPLICATION_ID = 1953980792
 MOST_RECORDS = 65536
 LARGEST_BODY = 144 << 20
 COLUMN_LIMITS = [255, 255, 65535] + [2**63 - 1] * 6 + [1, LARGEST_PAYLOAD]
+NO_ACCESS = (sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_BUSY,
+             sqlite3.SQLITE_IOERR)
 TABLES = {
     "head": """CREATE TABLE head (
 \tid INTEGER PRIMARY KEY CHECK (id = 1),
@@ -232,12 +235,17 @@ def verify_log(path: Path, trust: Trust | None, anchors: list[Checkpoint]) -> Fi
     if not path.exists():
         require(not trust and not anchors, "records", "the log is missing")
         raise NoVerdict(f"there is no log at {path}")
+    # SQLite wants to make a WAL beside the file, which a read-only copy does not allow.
+    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    uri = f"{path.resolve().as_uri()}?mode=ro&immutable={frozen:d}"
     try:
-        with closing(sqlite3.connect(path.resolve().as_uri() + "?mode=ro", uri=True)) as database:
+        with closing(sqlite3.connect(uri, uri=True)) as database:
             database.execute("BEGIN")
             with reading("schema", "the database"):
                 return LogCheck(database).run(trust, anchors)
     except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in NO_ACCESS:
+            raise NoVerdict(f"the log cannot be opened: {error}") from error
         raise Tampered("schema", f"SQLite cannot read the log: {error}") from error
     except zstandard.ZstdError as error:
         raise Tampered("records", f"a block does not decompress: {error}") from error

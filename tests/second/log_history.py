@@ -153,9 +153,9 @@ class History:
             if hold := self.holds.get(read_decimal(fields.first("hold"))):
                 hold.released = min(hold.released, seq)
         else:
-            keeps = [keep.partition(b" ") for keep in fields.every("keep")]
+            keeps = [keep.split(b" ", 1) for keep in fields.every("keep")]
             self.policies.append(Policy(seq, read_seconds(fields.first("floor")),
-                                        [(env, read_seconds(age)) for age, _, env in keeps]))
+                                        [(env, read_seconds(age)) for age, env in keeps]))
 
     def first_erase(self, seq: int) -> int | None:
         return next((order for order, named in self.erases if within(named, seq)), None)
@@ -188,7 +188,7 @@ class History:
         policies = [policy for policy in self.policies if expire and policy.seq < expire.seq]
         if not expire or not policies or self.is_held(record, expire.seq):
             return False
-        age = min(expire.time, time.time_ns() + 3600 * SECOND) - record.time
+        age = max(0, min(expire.time, time.time_ns() + 3600 * SECOND) - record.time)
         limit = max(policies[-1].floor, self.age_limit(record.sender, policies[-1], expire.seq))
         return (record.session != 0 or record.kind in EXPIRE_WITHOUT_SESSION) and age >= limit
 

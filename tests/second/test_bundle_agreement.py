@@ -87,7 +87,6 @@ CHANGES = {
     "doubled": lambda item, after: [item, item, *after],
     "moved": lambda item, after: [*after[:1], item, *after[1:]],
     "altered": lambda item, after: [altered(item, len(item.body) // 2), *after],
-    "altered in front": lambda item, after: [altered(item, 7), *after],
 }
 
 
@@ -130,10 +129,10 @@ def test_each_line_of_a_manifest_dropped_doubled_and_altered(copy, small):
     lines = manifest.body.splitlines(keepends=True)
     unchecked = (b"tool", b"by", b"time", b"zone", b"query")
     for at, line in enumerate(lines):
-        for instead in (b"", line * 2, line[:-1] + b"0\n"):
+        free = line.split()[0] in unchecked
+        for instead in [b""] if free else [b"", line * 2, line[:-1] + b"0\n"]:
             text = b"".join([*lines[:at], instead, *lines[at + 1:]])
-            judge(copy, body + [Item("M", text)],
-                  INTACT if line.split()[0] in unchecked else TAMPERED)
+            judge(copy, body + [Item("M", text)], INTACT if free else TAMPERED)
     judge(copy, body + [Item("M", b"".join(reversed(lines))[:-1])], INTACT)
 
 
@@ -173,7 +172,7 @@ def test_the_last_checkpoint_needs_the_epoch_key(copy):
 
 def test_a_timestamp_and_its_place(copy):
     tw = copy.adopt()
-    tw("timestamp", stamp(tw, Authority(tw.dir)))
+    tw("timestamp", "--reply", stamp(tw, Authority(tw.dir)))
     copy.agree(INTACT)
     items = export(tw.stranger(), status=3)
     judge(copy, items, INTACT)

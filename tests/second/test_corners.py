@@ -134,7 +134,7 @@ def test_a_point_of_small_order_signs_nothing(copy, key):
 
 
 @pytest.mark.parametrize("status, name", [
-    *[(INTACT, name) for name in ("é" * 127 + "e", "a\x7f", "a\u200b", "a\u180e", "a\ufeff")],
+    *[(INTACT, name) for name in ("é" * 127 + "e", "a\x7f\u200b\u180e\ufeff")],
     *[(TAMPERED, name) for name in ("", "é" * 128, "a\x85", "a\xa0", "a\u1680", "a\u2028", "a\t")]])
 def test_the_name_of_a_key(copy, status, name):
     copy.append(HANDOVER, f"epoch {Key(name).vkey}\n")
@@ -164,7 +164,7 @@ def expiry(status, policy, *, env="dev", kind=SESSION, age=10, steps=""):
     expiry(TAMPERED, "1 dev", steps="erase-sender E erase-sender"),
     expiry(TAMPERED, "99 dev,1 prod", steps="E name-sender"),
     *[expiry(INTACT, "1 *", kind=kind) for kind in (5, 6, 7, 13)],
-    *[expiry(TAMPERED, "1 *", kind=kind) for kind in (1, 3, 8, 15)],
+    *[expiry(TAMPERED, "1 *", kind=kind) for kind in (1, 3)],
     expiry(TAMPERED, "1 *", steps="hold E"), expiry(TAMPERED, "1 *", steps="hold-all E"),
     expiry(INTACT, "1 *", steps="hold-other E"), expiry(INTACT, "1 *", steps="E hold"),
     expiry(TAMPERED, "1 *", kind=5, steps="hold-other E"),

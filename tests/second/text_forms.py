@@ -16,6 +16,11 @@ UNICODE_SPACE = "\x20\x85\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
 KEY_NAME = re.compile(f"[^+\x00-\x1f{UNICODE_SPACE}]+")
 
 
+PRIME = 2**255 - 19
+ORDER_8_Y = 2707385501144840649318225287225658788936804267575313519463743609750303402022
+SMALL_ORDER_YS = (0, 1, PRIME - 1, ORDER_8_Y, PRIME - ORDER_8_Y)
+
+
 def sha256(*parts: bytes) -> bytes:
     return hashlib.sha256(b"".join(parts)).digest()
 
@@ -77,6 +82,12 @@ def check_key_name(name: bytes) -> None:
         raise ValueError(f"{name[:40]!r} cannot name a key")
 
 
+def is_weak_point(encoded: bytes) -> bool:
+    """Of small order or not canonical, which OpenSSL lets pass and the format does not."""
+    y = int.from_bytes(encoded, "little") % 2**255
+    return y >= PRIME or y in SMALL_ORDER_YS
+
+
 @dataclass(frozen=True)
 class Key:
     name: bytes
@@ -98,7 +109,7 @@ class Key:
             Ed25519PublicKey.from_public_bytes(self.public).verify(signature, message)
         except InvalidSignature:
             return False
-        return True
+        return not is_weak_point(self.public) and not is_weak_point(signature[:32])
 
 
 @dataclass(frozen=True)
