@@ -121,6 +121,8 @@ SAMPLES = {
             rpc(id=1, method="tools/call", params={"name": "sh", "arguments": ARGUMENTS}),
             rpc(id=1, result={"content": [{"type": "text", "text": ANSWER}]}),
             rpc(method="notifications/novelty", params={"says": STRANGE})],
+    "sse": [b"data: " + json.dumps({"choices": [{"index": 0, "delta": {
+        "tool_calls": [{"index": 0, **CHAT[1]["tool_calls"][0]}]}}]}).encode(), b"data: [DONE]"],
     "openai-chat": {"model": "m", "messages": [*CHAT, NOVELTY]},
     "openai-responses": {"model": "m", "input": [*ITEMS, NOVELTY]},
     "anthropic": {"model": "m", "max_tokens": 9,

@@ -1,11 +1,14 @@
 """What holds for every format, on a sample of each."""
 import json
+import random
 import re
 
 import pytest
 from formats.samples import ANSWER, ASK, SAMPLES, STRANGE, of_kind, only_session
 from harness import Tracewax, lines
 
+# A model's streamed answer holds no prompt and no result.
+RUNS = sorted(set(SAMPLES) - {"sse"})
 STEP_LISTS = ("messages", "input", "traj", "history", "steps")
 
 
@@ -20,7 +23,7 @@ def test_every_adapter_has_a_sample(tw):
     assert names - {"recording"} == set(SAMPLES)
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize("name", RUNS)
 def test_it_is_detected_paired_and_loses_nothing(tw, name):
     path = tw.file("run", written(SAMPLES[name]))
     tw("import", path)
@@ -42,7 +45,7 @@ def shortened(sample):
     return {**sample, key: sample[key][:2]}
 
 
-@pytest.mark.parametrize("name", sorted(set(SAMPLES) - {"n8n", "inspect"}))
+@pytest.mark.parametrize("name", sorted(set(RUNS) - {"n8n", "inspect"}))
 def test_a_grown_file_adds_only_what_is_new(tw, name):
     tw("import", tw.file("run", written(shortened(SAMPLES[name]))))
     tw("import", tw.file("run", written(SAMPLES[name])))
@@ -56,7 +59,33 @@ def test_all_formats_in_one_log_verify(tw):
     for name, sample in SAMPLES.items():
         tw.file(f"all/{name}", written(sample))
     assert tw("import", "all", "--json").rows[0]["files"] == len(SAMPLES)
+    assert {"sse", "mcp"} < {s["format"] for s in tw.sessions() if s["tool_calls"] == 1}
     assert tw.verify()["status"] == "intact"
+
+
+def spoiled(value, chance):
+    """The same, with a few of its values swapped for ones of other types."""
+    if isinstance(value, bytes):
+        return value[:chance.randrange(1, 2 * len(value))]
+    if chance.random() < 0.06:
+        return chance.choice([None, "", "x", 0, -1, 1e99, True, [], {}, [[]], [None], {"": {}}])
+    if isinstance(value, dict):
+        return {key: spoiled(item, chance) for key, item in value.items()}
+    return [spoiled(item, chance) for item in value] if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_values_of_the_wrong_type_break_no_reader(tw, name):
+    chance = random.Random(name)
+    sample = SAMPLES[name] if isinstance(SAMPLES[name], list) else [SAMPLES[name]]
+    tw.file("run", lines(*(spoiled(value, chance) for _ in range(60) for value in sample)))
+    assert tw("import", "run", "--format", name, status=None).status in (0, 3)
+    tw("export", "--format", "jsonl", "-o", "steps")
+    steps = [json.loads(line) for line in (tw.dir / "steps").read_bytes().splitlines()]
+    sessions = tw.sessions()
+    # Counting takes short cuts that reading does not.
+    assert len(of_kind(steps, "tool_call")) == sum(s["tool_calls"] for s in sessions) > 0
+    assert sum(step.get("tokens_in", 0) for step in steps) == sum(s["tokens_in"] for s in sessions)
 
 
 def test_brief_leaves_out_bookkeeping_and_says_so(tw):
