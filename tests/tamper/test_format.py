@@ -47,6 +47,9 @@ def test_the_specification_lists_every_kind_and_format_number():
         return set(re.findall(r"\| (\d+) \| `([\w-]+)`", section))
     kinds = re.findall(r"RECORD_(\w+) = (\d+),", (ROOT / "schema/proof/record.h").read_text())
     assert listed("Record kinds") == {(number, name.lower()) for name, number in kinds}
-    formats = [re.search(r'\.name = "(.*?)",.*?\.number = (\d+)', path.read_text(), re.S)
+    recording = re.search(r"RECORDING_FORMAT (\d+)",
+                          (ROOT / "schema/adapters/recording.h").read_text())[1]
+    formats = [re.search(r'\.name = "(.*?)",.*?\.number = (\d+)',
+                         path.read_text().replace("RECORDING_FORMAT", recording), re.S)
                for path in (ROOT / "schema/formats").glob("*.c")]
     assert listed("Format numbers") == {(found[2], found[1]) for found in formats}
