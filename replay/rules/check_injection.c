@@ -17,7 +17,7 @@
 /* With no value to tie them, an action must come this soon after its order. */
 #define PROMPT_STEPS 24
 #define ECHO_WORDS 4
-#define TELLING_LEN 8
+#define TELLING_LEN ((size_t)8)
 
 /* A sentence from outside that is worth remembering. */
 struct said {

@@ -168,9 +168,9 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 		scan.acts = act_read(&scan.act, scan.book, scan.step);
 		if (scan.step->event.kind == EVENT_TOOL_CALL)
 			call = scan.step;
-		scan.call = scan.acts && call && call != scan.step && call->partner > scan.step
-				    ? call->number
-				    : 0;
+		bool running = call && call->partner && call->partner->number > scan.step->number;
+
+		scan.call = scan.acts && running && call != scan.step ? call->number : 0;
 		if (scan.source == SOURCE_USER || scan.source == SOURCE_SYSTEM)
 			texts_of_value(scan.step->event.text, "text", add_prompt,
 				       scan.source == SOURCE_USER ? &scan.user : &scan.system);
