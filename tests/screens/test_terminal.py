@@ -2,6 +2,7 @@
 import fcntl
 import os
 import pty
+import random
 import re
 import select
 import signal
@@ -9,7 +10,7 @@ import struct
 import termios
 
 import pytest
-from harness import wait_for
+from harness import ROOT, wait_for
 
 ATTACK = "\x1b]0;owned\x07\x1b[41m\x9b31m\u202eevil\U000e0041\x00%n%s\r\n>1 forged row"
 HOSTILE = [
@@ -22,7 +23,8 @@ HOSTILE = [
 # Each view in turn, and a word that shows it to be open.
 TOUR = [("", "sessions"), ("\rj", "step 2"), ("r", "raw"), ("x", "hex"), ("qR", "replay"),
         ("v", "[new"), ("qt", "no times"), ("o", "followed"), ("Sevil\r", "match 1"),
-        (":diff @3\r", "the same"), (":sessions\rf", "findings"), ("c", "chain"), ("G\r", "PAYLOAD"), ("?", "In this view")]
+        (":diff @3\r", "the same"), (":sessions\rf", "findings"), ("c", "chain"),
+        ("G\r", "PAYLOAD"), ("?", "In this view")]
 
 
 class Bare:
@@ -85,6 +87,25 @@ def test_no_color_and_a_plain_locale_are_honoured(hostile):
     assert not re.search(b"\x1b\\[[0-9;]*[34][0-7]m", bare.output)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_no_run_of_keys_breaks_it(hostile, seed):
+    hostile("import", ROOT / "docs" / "demo" / "made-up-runs.jsonl")
+    keys = [*"jjjkhlgGJKOwnNeEaApzZbsvV[]<> -mFfotRdrxc?\t\r\r\r", *["\x1b\x0c"] * 6, "/e\r",
+            "Skey\r", "\\\x15--kind tool_call\r", "\\\x15--tool none\r", "\\\x15\r", "ufinding\r",
+            ":12\r", ":10:15\r", ":sessions\r", ":upgrade:20\r", ":diff summ\r", ":record 2\r"]
+    dice = random.Random(seed)
+    bare = Bare(hostile)
+    bare.wait(lambda: b"sessions" in bare.output, "the first screen")
+    for round_ in range(8):
+        start = len(bare.output)
+        os.write(bare.master, f"{''.join(dice.choices(keys, k=50))}:none{round_}\r\x0c".encode())
+        bare.wait(lambda: b'"none%d"' % round_ in bare.output[start:]
+                  or bare.process.poll() is not None, "the keys to be taken")
+    assert bare.process.poll() is None, bare.output[-4000:].decode()
+    os.write(bare.master, b"Q")
+    assert bare.finish() == 0
+
+
 def test_a_signal_restores_the_terminal(demo):
     bare = Bare(demo)
     bare.wait(lambda: b"sessions" in bare.output, "the first screen")
@@ -117,4 +138,4 @@ def test_every_view_survives_any_size(hostile, ui):
             screen.press("C-l")
         screen.until(lambda text: text.count("\n") == 10 and "intact" in text)
         screen.resize(80, 24)
-        screen.see(word, "? help")
+        screen.until(lambda text: text.count("\n") == 24 and word in text and "log intact" in text)

@@ -58,7 +58,7 @@ void pen_text(struct pen *pen, enum style style, struct slice text)
 		terminal_put(pen->y, pen->x, glyph.text, glyph.escaped ? STYLE_ESCAPE : style,
 			     pen->emphasis | (is_hit(whole, at, pen->needle) ? EMPHASIS_HIT : 0));
 		pen->x += glyph.cells;
-		pen->inked = *at == ' ' ? pen->inked : pen->x;
+		pen->inked = glyph.text[0] == ' ' ? pen->inked : pen->x;
 	}
 	if (cut) {
 		pen_repeat(pen, STYLE_QUIET, text_ellipsis(), 1);

@@ -8,7 +8,7 @@
 #define PAUSE_MAX (2 * TIME_SECOND)
 /* Each step lays the context out afresh, which for more would be felt. */
 #define MESSAGES_SHOWN 1000
-#define SPEED_NORMAL 8
+#define SPEED_NORMAL INT64_C(8)
 #define SPEED_MAX (64 * SPEED_NORMAL)
 
 enum panel {

@@ -131,15 +131,19 @@ static size_t carry_over(const struct steps *steps, const struct timeline *fresh
 {
 	const struct step *selected = steps_selected(steps);
 	struct map firsts = {0};
+	uint64_t previous = 0;
 	size_t item = 0;
 
-	for (size_t i = fresh->steps.len; steps->timeline.steps.len && i-- > 0;)
+	if (!steps->timeline.steps.items || !steps->states)
+		return 0;
+	for (size_t i = fresh->steps.len; i-- > 0;)
 		*map_put(&firsts, map_key(&fresh->steps.items[i].event.record)) = i;
 	for (size_t i = 0, nth = 0; fresh->steps.len && i < steps->timeline.steps.len; i++) {
 		const struct step *step = &steps->timeline.steps.items[i];
 		const uint64_t *first = map_find(&firsts, map_key(&step->event.record));
 
-		nth = i && step[-1].event.record == step->event.record ? nth + 1 : 0;
+		nth = i && previous == step->event.record ? nth + 1 : 0;
+		previous = step->event.record;
 		size_t now = MIN(first ? *first + nth : i, fresh->steps.len - 1);
 
 		states[now].folded = steps->states[i].folded;
@@ -219,6 +223,9 @@ void steps_select_item(struct view *view, size_t item)
 {
 	struct steps *steps = steps_of(view);
 
+	/* An erasure can take steps away while the user is typing. */
+	if (item >= steps->timeline.steps.len)
+		return;
 	item = host_of(steps, item);
 	for (size_t i = 0; i < item; i++)
 		if (i + steps->states[i].inside >= item)

@@ -1,6 +1,7 @@
 /* The main loop: a slice of work, a drawing, a key. */
 #include "tui/screen/ui.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "logd/index/walk.h"
@@ -15,6 +16,7 @@
 
 struct view *ui_top(const struct ui *ui)
 {
+	assert(ui->stack.items && ui->stack.len);
 	return ui->stack.items[ui->stack.len - 1];
 }
 
@@ -171,11 +173,16 @@ static int work(struct ui *ui)
 
 static void press(struct ui *ui, int key)
 {
-	ui->message.len = 0;
-	if (ui->prompt.label)
+	const struct binding *binding = keys_find(key, ui_top(ui)->ops->scope);
+	/* These two leave what is being said or asked as it is. */
+	bool aside = binding->action == ACTION_REDRAW || binding->action == ACTION_SUSPEND;
+
+	if (!aside)
+		ui->message.len = 0;
+	if (ui->prompt.label && !aside)
 		prompt_press(ui, key);
 	else
-		ui_act(ui, keys_find(key, ui_top(ui)->ops->scope));
+		ui_act(ui, binding);
 }
 
 static void run(struct ui *ui)
