@@ -44,7 +44,7 @@ def test_the_specification_has_the_tables_as_they_are():
 def test_the_specification_lists_every_kind_and_format_number():
     def listed(heading):
         section = SPECIFICATION.split(f"# {heading}\n")[1].split("\n#")[0]
-        return set(re.findall(r"\| (\d+) \| `([\w-]+)`", section))
+        return set(re.findall(r"\| (\d+) \| \[?`([\w-]+)`", section))
     kinds = re.findall(r"RECORD_(\w+) = (\d+),", (ROOT / "schema/proof/record.h").read_text())
     assert listed("Record kinds") == {(number, name.lower()) for name, number in kinds}
     recording = re.search(r"RECORDING_FORMAT (\d+)",
