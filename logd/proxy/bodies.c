@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "logd/proxy/changes.h"
 #include "schema/adapters/recording.h"
 #include "schema/codec/json_build.h"
 #include "schema/codec/json_write.h"
@@ -10,6 +11,9 @@
 #define BASES_MAX 4096
 #define BASES_BYTES (128 * MIB)
 #define UNITS_MAX 100000
+/* A shorter message that changes is stored and shown whole: compression sees to its repeats. */
+#define LONG_MESSAGE (8 * KIB)
+#define COMPARISONS_MAX 32
 /* An entry holds a value this much deeper than the body did. */
 #define WRAPPING "[[["
 
@@ -148,7 +152,7 @@ static void base_free(struct base *base)
 static struct base *best_base(const struct bases *bases, const struct base *request)
 {
 	struct base *best = NULL;
-	size_t most = 1;
+	size_t most = 0;
 
 	for (size_t i = 0; i < bases->list.len; i++) {
 		struct base *base = bases->list.items[i];
@@ -188,8 +192,45 @@ static void add_quotation(struct buf *out, const struct base *base, struct slice
 	*quotation = (struct slice){0};
 }
 
+/* False unless it is a long message of the base, which is otherwise gone, with a few lines changed.
+ */
+static bool add_changes(struct buf *out, const struct base *request, const struct base *base,
+			const struct unit *unit, size_t *comparisons)
+{
+	struct slice now = json_raw(unit->value);
+	struct slice inside;
+
+	if (!base || now.len < LONG_MESSAGE || !request_key_is_prompt(unit->key) ||
+	    ++*comparisons > COMPARISONS_MAX)
+		return false;
+	for (size_t i = 0; i < base->units.len && *comparisons <= COMPARISONS_MAX; i++) {
+		const struct unit *old = &base->units.items[i];
+
+		if (old->value.len < now.len / 2 || map_find(&request->firsts, map_key(&old->hash)))
+			continue;
+		++*comparisons;
+		if (!changes_find(old->value, unit->value, &inside))
+			continue;
+		size_t head = (size_t)(inside.ptr - now.ptr);
+		size_t tail = now.len - head - inside.len;
+
+		add_quotation(out, base, &(struct slice){old->value.ptr, head});
+		buf_add_str(out, ",{");
+		json_copy_member(out, JSON_WORD("key"), unit->key);
+		json_copy_member(out, JSON_WORD("role"), json_get(unit->value, "role"));
+		buf_add_str(out, ",\"inside\":\"");
+		buf_add(out, inside);
+		buf_add_str(out, "\"}");
+		add_quotation(out, base,
+			      &(struct slice){old->value.ptr + old->value.len - tail, tail});
+		return true;
+	}
+	return false;
+}
+
 static void add_parts(struct buf *out, const struct base *request, struct base *base)
 {
+	size_t comparisons = 0;
 	const uint8_t *done = request->body.ptr;
 	struct slice quotation = {0};
 
@@ -209,7 +250,7 @@ static void add_parts(struct buf *out, const struct base *request, struct base *
 		add_text(out, glue);
 		if (same)
 			quotation = json_raw(same->value);
-		else
+		else if (!add_changes(out, request, base, unit, &comparisons))
 			add_new(out, unit->key, unit->value);
 	}
 	add_quotation(out, base, &quotation);
@@ -251,7 +292,6 @@ static void keep(struct bases *bases, struct base *request)
 	while (bases->list.len &&
 	       (bases->list.len >= BASES_MAX || bases->bytes + base_size(request) > BASES_BYTES))
 		drop(bases, least_needed(bases, NULL, &count));
-	base_index(request);
 	bases->bytes += base_size(request);
 	*LIST_PUSH(&bases->list) = request;
 }
@@ -262,6 +302,7 @@ void bases_put(struct bases *bases, struct slice owner, uint64_t link, struct sl
 	struct base *request = base_new(owner, link, body);
 	struct base *base = best_base(bases, request);
 
+	base_index(request);
 	if (base)
 		json_put_count(out, "base", base->link);
 	json_put_key(out, "body");

@@ -91,15 +91,7 @@ static struct cue *find(struct rerun *rerun, struct role *role, const struct req
 /* The length of the stretch outside which the two are equal. */
 static size_t distance(struct json a, struct json b)
 {
-	size_t shorter = MIN(a.len, b.len);
-	size_t same = 0;
-	size_t tail = 0;
-
-	while (same < shorter && a.ptr[same] == b.ptr[same])
-		same++;
-	while (same + tail < shorter && a.ptr[a.len - 1 - tail] == b.ptr[b.len - 1 - tail])
-		tail++;
-	return MAX(a.len, b.len) - same - tail;
+	return MAX(json_changed_span(a, b).len, json_changed_span(b, a).len);
 }
 
 static struct cue *nearest(struct rerun *rerun, struct role *role, const struct request *request,

@@ -37,23 +37,31 @@ static const struct entry *request_of(const struct recording *recording,
 	return NULL;
 }
 
-/* Where a message comes twice, its last copies are the new ones. */
+/* A message is new if a part of it is: one that is an object, and so neither quoted nor glue. */
 static void mark_fresh(struct context *context, const struct entry *request)
 {
-	struct map fresh = {0};
+	struct json_iter part = json_iter(request->body);
+	const uint8_t *start = context->request.ptr;
+	const uint8_t *end = start;
 
-	JSON_EACH (part, request->body)
-		++*map_put(&fresh, json_raw(json_get(part.value, "new")));
-	for (size_t i = context->items.len; i-- > 0;) {
-		uint64_t *left = map_find(&fresh, json_raw(context->items.items[i].value));
+	for (size_t i = 0; i < context->items.len; i++) {
+		struct context_item *item = &context->items.items[i];
 
-		if (left && *left) {
-			--*left;
-			context->items.items[i].fresh = true;
-			context->fresh++;
+		/* Instructions are listed first, wherever they stand. */
+		if (item->value.ptr < start) {
+			part = json_iter(request->body);
+			start = end = context->request.ptr;
 		}
+		for (;;) {
+			item->fresh |=
+				end > item->value.ptr && json_type(part.value) == JSON_OBJECT;
+			if (end >= item->value.ptr + item->value.len || !json_next(&part))
+				break;
+			start = end;
+			end += body_part_read(part.value, &context->arena).len;
+		}
+		context->fresh += item->fresh;
 	}
-	map_free(&fresh);
 }
 
 static void read_request(struct context *context, const struct recording *recording,

@@ -123,9 +123,12 @@ struct body_part body_part_read(struct json item, struct arena *arena)
 		return (struct body_part){.quoted = true,
 					  .offset = json_count(json_at(item, 0)),
 					  .len = json_count(json_at(item, 1))};
+	struct json inside = json_get(item, "inside");
 	struct slice bytes = json_type(item) == JSON_OBJECT ? json_raw(json_get(item, "new"))
 							    : json_text(item, arena);
 
+	if (json_type(inside) == JSON_STRING)
+		bytes = slice_of(inside.ptr + 1, inside.len - 2);
 	return (struct body_part){.bytes = bytes, .len = bytes.len};
 }
 

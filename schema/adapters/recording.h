@@ -2,7 +2,8 @@
  * What the recorders store: an entry a record. docs/replay.md is the specification.
  *
  * A body is a list of parts: "text" as it is; {"new":VALUE} for JSON as it was written, with the
- * request's member that it is from as "key"; and [offset,length] for bytes of the base request.
+ * request's member that it is from as "key"; {"inside":"TEXT"} for what stands between those
+ * quotes, as it was written; and [offset,length] for bytes of the base request.
  */
 #pragma once
 

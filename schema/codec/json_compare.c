@@ -208,3 +208,17 @@ bool json_differ(struct json left, struct json right, struct json_difference *re
 	ret->path.len = 0;
 	return differ(left, right, 0, ret);
 }
+
+struct slice json_changed_span(struct json before, struct json now)
+{
+	size_t shorter = MIN(before.len, now.len);
+	size_t head = 0;
+	size_t tail = 0;
+
+	while (head < shorter && before.ptr[head] == now.ptr[head])
+		head++;
+	while (head + tail < shorter &&
+	       before.ptr[before.len - 1 - tail] == now.ptr[now.len - 1 - tail])
+		tail++;
+	return slice_from(slice_head(json_raw(now), now.len - tail), head);
+}

@@ -21,3 +21,5 @@ struct json_difference {
 bool json_differ(struct json left, struct json right, struct json_difference *ret);
 /* Extend a path by the member or item that `at` has reached. */
 void json_path_add(struct buf *path, const struct json_iter *at, size_t index);
+/* The bytes of `now` that are left when what it starts and ends with in common is taken away. */
+struct slice json_changed_span(struct json before, struct json now);

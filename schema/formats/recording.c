@@ -131,6 +131,16 @@ static void read_settings(struct pass *pass, const struct entry *entry, struct e
 		reading_emit(pass->reading, &event);
 }
 
+static void read_changed_lines(struct pass *pass, struct json part, struct event event)
+{
+	event.kind = EVENT_MESSAGE;
+	event.role = members_either(json_get(part, "role"), event.role);
+	event.text = json_get(part, "inside");
+	event.caveat =
+		members_either(event.caveat, JSON_WORD("only what changed in a long message"));
+	reading_emit(pass->reading, &event);
+}
+
 static void read_messages(struct pass *pass, const struct entry *entry, struct event event,
 			  bool conversation)
 {
@@ -143,12 +153,16 @@ static void read_messages(struct pass *pass, const struct entry *entry, struct e
 
 		echoes_place(pass->echoes, offset);
 		offset += body_part_read(part.value, pass->reading->arena).len;
-		if (!request_key_is_prompt(key) || spoken != conversation || !members_filled(value))
+		if (!request_key_is_prompt(key) || spoken != conversation)
 			continue;
 		event.role = spoken ? JSON_WORD("user") : JSON_WORD("system");
-		if (!spoken)
-			value = MEMBERS_OBJECT(pass->reading, {"content", value});
-		messages_emit(pass->reading, value, event);
+		if (json_get(part.value, "inside").len)
+			read_changed_lines(pass, part.value, event);
+		else if (members_filled(value))
+			messages_emit(pass->reading,
+				      spoken ? value
+					     : MEMBERS_OBJECT(pass->reading, {"content", value}),
+				      event);
 	}
 }
 

@@ -3,6 +3,7 @@ import gzip
 import http.client
 import json
 import random
+import re
 import signal
 import threading
 
@@ -154,18 +155,20 @@ def test_each_message_shows_once_however_the_conversation_is_repeated(tw, studio
     agent.say("a sub-agent's task")
     turn(user("go on"))
     messages[2]["content"] = "(cleared)"
-    turn(user("go on"))
+    turn(user("and on"))
     agent.end()
     assert said(tw) == [
         ("system", "be good"), ("user", "go on"), ("assistant", "ok"),
         *(("tool_call", call[2]) for call in CALLS), *[("tool_result", "same")] * 2,
         ("assistant", "ok"), ("user", "a sub-agent's task"), ("assistant", "sub"),
         ("user", "go on"), ("assistant", "ok"),
-        ("tool", "(cleared)"), ("user", "go on"), ("assistant", "ok")]
+        ("tool", "(cleared)"), ("user", "and on"), ("assistant", "ok")]
     state = tw("replay", "run", "--context", "--json").rows[0]["state"]
     assert state["context"]["basis"] == "recorded"
     assert [item["message"] for item in state["context"]["messages"]][:-1] == [
         "be good", *messages[:-2]]
+    assert [item["new"] for item in state["context"]["messages"]] == [
+        False, False, False, True, False, False, True, True, True]
     assert (state["total_tokens_in"], state["total_tokens_out"]) == (50, 15)
 
 
@@ -217,6 +220,26 @@ def test_two_hundred_turns_cost_disk_in_proportion_to_their_new_text(tw, studio)
     assert size() - empty <= 3 * floor + 100 * 402
     assert said(tw) == [(message["role"], message["content"]) for message in messages]
     assert tw("replay", "run", "--request").raw == agent.seen[-1].body
+
+
+def test_a_history_kept_in_one_message_is_stored_and_shown_by_its_new_lines(tw, studio):
+    pick = random.Random(2)
+    history = "".join(f"line {number} {pick.random()}\n" for number in range(2000))
+    agent = studio.record(lambda _: chat("ok"))
+    news = [f'turn {turn} "é😀\\n" \\' for turn in range(6)]
+    for turn, new in enumerate(news):
+        history += new + "\n"
+        agent.post({"messages": [user(history)], "system": "rule " * 1000 + f"time={turn} "
+                    + "rule " * 1000})
+    agent.end()
+    assert len(tw("show", "run", "--raw").raw) < 1.3 * len(agent.seen[-1].body)
+    shown = [step for step in tw.steps("run") if step.get("role") in ("user", "system")]
+    assert [step["text"] for step in shown[2:]] == [
+        text for turn in range(1, 6) for text in (f"time={turn}", news[turn] + "\n")]
+    assert "only what changed" in shown[2]["caveat"]
+    for step, seen in zip(shown[::2], agent.seen, strict=True):
+        assert tw("replay", f"run:{step['step']}", "--request").raw == seen.body
+    assert tw("replay", "run", "--context", "--json").rows[0]["state"]["context"]["new"] == 2
 
 
 def test_no_key_is_logged_wherever_it_turns_up(tw, studio):
@@ -322,4 +345,20 @@ def test_forged_entries_show_as_steps_and_harm_nothing(tw):
     assert tw.steps("run")[-1]["kind"] == "unparsed"
     assert "too large" in tw("replay", "run:1", "--context").out
     tw("rerun", "run", "--", "true", status=1)
+    tw.verify()
+
+
+def test_mangled_streams_always_show_as_steps(tw):
+    pick = random.Random(11)
+    streams = [b"".join(stream("some text", CALLS)).decode() for stream in STREAMS.values()]
+    entries = []
+    for link in range(600):
+        pieces = re.split(r'("\w*"|\d+|\n)', streams[link % 3])
+        for _ in range(pick.randint(1, 12)):
+            pieces[pick.randrange(1, len(pieces), 2)] = pick.choice(
+                [pick.choice(pieces[1::2]), "[]", "{}", "null", '[{"index":"delta"}]'])
+        entries.append({"recorded": "answer", "session": "run", "link": link, "status": 200,
+                        "headers": SSE, "body": ["".join(pieces)]})
+    tw.add(*entries)
+    assert len({step["record"] for step in tw.steps("run")}) == len(entries)
     tw.verify()

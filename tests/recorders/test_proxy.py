@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 
+from collecting import Collector
 from harness import wait_for
 from provider import SSE, chat, chat_stream
 
@@ -132,6 +133,19 @@ def test_a_request_waits_for_one_commit_and_a_chunk_for_none(tw, studio):
     assert counts == [before + 1] * 50
     wait_for(lambda: commits() == before + 2)
     stop(proxy)
+
+
+def test_a_rerun_leaves_out_entries_that_the_sandbox_sent_itself(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    answer = proxy.say("one", x_tracewax_session="run")
+    stop(proxy)
+    forged = tw("show", "run", "--raw").raw.replace(b'"one"', b'"forged"')
+    with Collector(tw) as collector:
+        assert collector.post(proxy.key, forged, "/v1/ingest/recording").json["accepted"] == 2
+    again = studio.rerun()
+    assert again.say("one") == answer
+    again.end()
+    assert "left out: 2 records" in again.err
 
 
 def test_it_serves_https(tw, studio):
