@@ -92,7 +92,8 @@ def chat(text, calls=()):
     message = {"role": "assistant", "content": text}
     if calls:
         message["tool_calls"] = [
-            {"id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(args)}}
+            {"id": id, "type": "function",
+             "function": {"name": name, "arguments": json.dumps(args)}}
             for id, name, args in calls]
     return {"id": "c", "object": "chat.completion", "model": "mock", "created": 1,
             "choices": [{"index": 0, "message": message,

@@ -204,6 +204,11 @@ static void add_reply(const struct script *script, const struct reply *reply, co
 	buf_free(&bytes);
 }
 
+static bool has_come(const struct role *role, size_t cue)
+{
+	return !cue || (role->cues.items && role->cues.items[cue - 1].used);
+}
+
 /* In the recorded order, since an agent may pass results on in the order that they finish. */
 static enum replies give_replies(const struct script *script, struct role *role, bool impatient,
 				 struct buf *lines)
@@ -215,8 +220,7 @@ static enum replies give_replies(const struct script *script, struct role *role,
 		const struct cue *cue = reply->cue ? &role->cues.items[reply->cue - 1] : NULL;
 		bool wanted = !reply->given && !reply->live && !(cue && cue->live);
 
-		if (wanted && ((cue && !cue->used) ||
-			       (reply->gate && !role->cues.items[reply->gate - 1].used))) {
+		if (wanted && !(has_come(role, reply->cue) && has_come(role, reply->gate))) {
 			blocked = true;
 			continue;
 		}

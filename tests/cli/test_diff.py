@@ -55,7 +55,7 @@ def test_real_runs_of_one_task_part_where_their_events_first_differ(tw):
     runs, tasks = {}, {}
     for event in (json.loads(line, parse_float=str) for line in path.read_text().splitlines()):
         runs.setdefault(event["session"], []).append(
-            [event.get(key) for key in ("kind", "role", "text", "tool", "input", "output", "error")])
+            [event.get(key) for key in "kind role text tool input output error".split()])
     for name, events in runs.items():
         if not any(a[0] == b[0] == "tool_call" for a, b in zip(events, events[1:])):
             tasks.setdefault(json.dumps(events[:2]), []).append(name)

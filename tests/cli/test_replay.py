@@ -109,8 +109,8 @@ def test_running_forward_and_backward(tw):
 
     finding = tw("scan", "--json", status=1).rows[0]["step"]
     assert [reached("s", "--next", what) for what in (
-        "tool", "tool:edit_file", "path:denied", "text:make notes", "error", "file", "finding")] == [
-        4, 7, 9, 2, 10, 5, finding]
+        "tool", "tool:edit_file", "path:denied", "text:make notes", "error", "file",
+        "finding")] == [4, 7, 9, 2, 10, 5, finding]
     assert reached("s:4", "--next", "tool") == 7
     assert reached("s:7", "--previous", "tool") == 4
     assert reached("s", "--previous", "file") == 8

@@ -54,7 +54,8 @@ def test_an_agent_on_the_real_clients_runs_again_with_provider_and_server_gone(t
     assert not work.exists()
     tw("diff", "run", "again")
 
-    third = tw("rerun", "run", "--json", *agent("anthropic", "Delete both"), status=1)
+    third = tw("rerun", "run", "--json", "--grace", "5m", *agent("anthropic", "Delete both"),
+               status=1)
     assert third.out.startswith("swallowed: 400")
     report = third.out.splitlines()[-1]
     assert '"path":"messages[0].content","recorded":"Read both (anthropic)"' in report

@@ -89,8 +89,8 @@ class Studio:
         client.seen = provider.seen
         return client
 
-    def rerun(self, *args, session="run"):
-        return self.agent("rerun", session, "--json", *args)
+    def rerun(self, *args, grace="5m"):
+        return self.agent("rerun", "run", "--json", "--grace", grace, *args)
 
     def proxy(self, answer, *args, **options):
         provider = self.provider(answer)

@@ -44,7 +44,8 @@ def test_both_directions_pass_unchanged_whatever_they_hold(tw, studio):
             + lines(call(2, "echo", {"text": "x" * 300000})) + b"no newline")
     result = tw("mcp", "--session", "s", "--", *studio.server, stdin=sent)
     assert (tw.dir / "started").read_bytes() == sent
-    assert result.raw.startswith(b'{"jsonrpc": "2.0", "id": 1.0, "result": {}}\n\nnot \xff\0 json\n')
+    assert result.raw.startswith(
+        b'{"jsonrpc": "2.0", "id": 1.0, "result": {}}\n\nnot \xff\0 json\n')
     assert result.raw.endswith(b'xxx\\"}"}]}}\nno newline')
     [row] = tw.sessions()
     assert (row["session"], row["tool_calls"], row["tool_results"]) == ("s", 1, 1)
@@ -103,7 +104,8 @@ def test_a_rerun_answers_under_new_ids_in_the_recorded_order_with_no_server(tw, 
 def test_a_client_that_now_waits_for_each_result_still_gets_them(tw, studio, record, wrapped):
     tw(*record, *wrapped, stdin=lines(call(1, "slow"), call(2, "echo")))
     again = studio.start("rerun", "run", *wrapped)
-    assert [talk(again, call(id, name))[0]["id"] for id, name in ((1, "slow"), (2, "echo"))] == [1, 2]
+    for id, name in ((1, "slow"), (2, "echo")):
+        assert talk(again, call(id, name))[0]["id"] == id
     again.communicate()
     assert again.returncode == 0
 
@@ -121,10 +123,11 @@ def test_a_servers_own_question_and_its_crash_happen_again(studio, record, wrapp
 def test_another_call_diverges_and_never_reaches_a_server(tw, record, wrapped):
     tw(*record, *wrapped, stdin=lines(*HELLO, call(1, "echo", {"path": "a"})))
     (tw.dir / "started").unlink()
-    _, refusal, report = tw("rerun", "run", "--json", *wrapped, status=1,
+    _, refusal, report = tw("rerun", "run", "--json", "--grace", "5m", *wrapped, status=1,
                             stdin=lines(*HELLO, call(1, "echo", {"path": "b"}))).rows
     assert "diverged" in refusal["error"]["message"]
-    assert (report["path"], report["recorded"], report["new"]) == ("params.arguments.path", "a", "b")
+    assert (report["path"], report["recorded"], report["new"]) == (
+        "params.arguments.path", "a", "b")
     assert tw.steps("run")[report["step"] - 1]["kind"] == "tool_call"
     assert not (tw.dir / "started").exists()
 

@@ -18,7 +18,8 @@ CALLS = [("a", "read", {"path": "a.txt"}), ("b", "read", {"path": "b.txt"})]
 
 
 def said(tw, session="run"):
-    return [(step.get("role", step["kind"]), step.get("text", step.get("input", step.get("output"))))
+    return [(step.get("role", step["kind"]),
+             step.get("text", step.get("input", step.get("output"))))
             for step in tw.steps(session)
             if step["kind"] in ("message", "tool_call", "tool_result", "error")]
 
@@ -147,7 +148,8 @@ def test_each_message_shows_once_however_the_conversation_is_repeated(tw, studio
     def turn(*more):
         messages.extend(more)
         marked = {**messages[-1], "cache_control": {"type": "ephemeral"}}
-        answer = agent.post({"model": "m", "system": "be good", "messages": messages[:-1] + [marked]})
+        answer = agent.post({"model": "m", "system": "be good",
+                             "messages": messages[:-1] + [marked]})
         messages.append(json.loads(answer)["choices"][0]["message"])
 
     turn(user("go on"))
@@ -177,7 +179,8 @@ def test_every_request_comes_back_byte_for_byte(tw, studio):
     agent = studio.record(lambda _: chat("ok"))
     messages, bodies = [], [b"not json \xff\0", b"[" * 511 + b"]" * 511, b' {"messages":[]}\n']
     for number in range(12):
-        messages.insert(pick.randint(0, len(messages)), user(pick.choice(["é\0", "x", str(number)])))
+        text = pick.choice(["é\0", "x", str(number)])
+        messages.insert(pick.randint(0, len(messages)), user(text))
         if pick.random() < 0.3:
             pick.shuffle(messages)
         bodies.append(json.dumps({"n": 1, "messages": messages, "z": number % 2},

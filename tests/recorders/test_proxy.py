@@ -124,7 +124,8 @@ def test_a_request_waits_for_one_commit_and_a_chunk_for_none(tw, studio):
             yield b"data: {}\n\n"
 
     counts = []
-    proxy = studio.proxy(lambda request: (200, SSE, stream()) if b"two" in request.body else chat(""))
+    proxy = studio.proxy(
+        lambda request: (200, SSE, stream()) if b"two" in request.body else chat(""))
     proxy.headers["x-tracewax-session"] = "run"
     proxy.say("one")
     wait_for(lambda: texts(tw, "run") == ["one", ""])

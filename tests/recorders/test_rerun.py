@@ -1,4 +1,5 @@
 """Running an agent again against the recorded answers of its model."""
+import http.client
 import itertools
 import json
 import signal
@@ -92,7 +93,8 @@ def test_what_the_agent_leaves_out_or_does_otherwise_diverges(tw, studio, record
     agent = studio.rerun()
     agent.say("one")
     report = agent.end(1)
-    assert "without sending" in report["why"] and tw.steps("run")[report["step"] - 1]["text"] == "two"
+    assert "without sending" in report["why"]
+    assert tw.steps("run")[report["step"] - 1]["text"] == "two"
     agent = studio.rerun()
     agent.say("one", path="/v1/responses", status=400)
     assert agent.end(1)["new"] == "POST /v1/responses"
@@ -107,8 +109,9 @@ def test_what_the_agent_leaves_out_or_does_otherwise_diverges(tw, studio, record
 
 def test_an_agent_that_carries_on_is_stopped(studio, recorded):
     recorded("one")
-    agent = studio.rerun()
-    agent.say("two", status=400)
+    agent = studio.rerun(grace="1s")
+    agent.connection = http.client.HTTPConnection(agent.url.removeprefix("http://"))
+    agent.connection.request("POST", "/v1/chat/completions", b"{}")
     agent.process.wait(60)
     assert agent.end(1)["exit"] == 128 + signal.SIGTERM
 

@@ -17,8 +17,7 @@
 
 #define KEY_MAX (4 * KIB)
 #define TICK_MS 100
-/* An agent that is to be stopped gets this long to end by itself, and again after SIGTERM. */
-#define GRACE (2 * TIME_SECOND)
+#define TERM_TO_KILL (10 * TIME_SECOND)
 
 static const char *const key_variables[] = {"OPENAI_API_KEY", "ANTHROPIC_API_KEY",
 					    "ANTHROPIC_AUTH_TOKEN"};
@@ -208,11 +207,11 @@ static int wait_for_agent(const struct studio *studio, const struct agent_plan *
 	while (poll(&signals, 1, plan->has_diverged ? TICK_MS : -1) <= 0 ||
 	       !child_take_signal(studio->signals, agent, &status)) {
 		if (!stop_at && has_diverged(plan))
-			stop_at = time_monotonic() + GRACE;
+			stop_at = time_monotonic() + plan->grace;
 		if (stop_at && time_monotonic() >= stop_at) {
 			kill(agent, next_signal);
 			next_signal = SIGKILL;
-			stop_at += GRACE;
+			stop_at = time_monotonic() + TERM_TO_KILL;
 		}
 	}
 	return status;

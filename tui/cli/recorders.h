@@ -63,6 +63,7 @@ struct agent_plan {
 	/* Optional: may write entries before the last one. */
 	bool (*conclude)(void *context, int status, struct err *err);
 	void *context;
+	int64_t grace; /* how long it may go on after it has diverged */
 };
 
 /* Run the agent with the recorders in place, and give its status. */

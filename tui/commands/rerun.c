@@ -1,6 +1,7 @@
 #include "replay/rerun/rerun.h"
 
 #include "replay/audit/audit.h"
+#include "schema/base/timestamp.h"
 #include "schema/codec/json_write.h"
 #include "schema/codec/secrets.h"
 #include "tui/cli/commands.h"
@@ -11,12 +12,14 @@
 /* Of two long values, this much is shown from a little before they part. */
 #define SHOWN ((size_t)300)
 #define LEAD ((size_t)60)
+#define GRACE "5s"
 
 struct job {
 	struct studio studio;
 	struct rerun rerun;
 	struct timeline timeline;
 	uint64_t live_from;
+	int64_t grace;
 };
 
 static void tell(const char *text)
@@ -27,7 +30,11 @@ static void tell(const char *text)
 static bool read_flags(struct job *job, const struct call *call, struct err *err)
 {
 	static const char *const live_only[] = {"upstream", "ca-file", "key-file", "allow"};
+	const char *grace = call_flag(call, "grace") ? call_value(call, "grace") : GRACE;
 	const char *rule = NULL;
+
+	if (!time_parse_duration(slice_str(grace), &job->grace) || job->grace > TIME_DAY)
+		return err_set(err, ERR_USAGE, "--grace takes a span of up to a day, such as 30s");
 
 	job->rerun.forks = call_flag(call, "live-from");
 	job->rerun.tell = tell;
@@ -152,8 +159,8 @@ static bool perform(struct job *job, const struct call *call, int *ret_status, s
 		put_masks(&members, &job->rerun.masks, false);
 	if (job->rerun.forks)
 		json_put_count(&members, "live_from", job->live_from);
-	const struct agent_plan plan = {call->after_dashes, buf_slice(&members), has_diverged,
-					conclude, job};
+	const struct agent_plan plan = {
+		call->after_dashes, buf_slice(&members), has_diverged, conclude, job, job->grace};
 
 	job->studio.recorder.understudy = &understudy;
 	job->studio.recorder.mask_secrets = job->rerun.script.mask_secrets;
@@ -303,11 +310,13 @@ const struct command command_rerun = {
 			{.name = "live-from",
 			 .value = "N",
 			 .help = "Fork: the real model and servers answer from this step on"},
+			{.name = "grace",
+			 .value = "SPAN",
+			 .help = "From a divergence to SIGTERM; default " GRACE},
 			OPTION_UPSTREAM,
 			OPTION_CA_FILE,
 			OPTION_KEY_FILE,
 			OPTION_ALLOW,
-			OPTION_MASK_SECRETS,
 			{.name = "json", .help = "End stdout with the outcome as a line of JSON"},
 			{0},
 		},
