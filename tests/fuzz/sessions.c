@@ -1,0 +1,238 @@
+/* Makes a session of an input without a log, and reads it in every way. */
+#include "logd/ingest/frames.h"
+#include "replay/render/step.h"
+#include "replay/rerun/script.h"
+#include "replay/session/arrange.h"
+#include "replay/state/align.h"
+#include "replay/state/state.h"
+#include "schema/adapters/derive.h"
+#include "tests/fuzz/fuzz.h"
+
+/* All of the input's records make one session, as a sender could have it. */
+struct gathering {
+	const struct adapter *adapter;
+	struct splitter splitter;
+	struct buf notes;
+	LIST(struct record) records;
+	LIST(uint8_t *) payloads;
+};
+
+static void expect_member(struct json value)
+{
+	if (value.len)
+		expect_json(json_raw(value));
+}
+
+static void take_record(struct splitter *splitter, struct slice payload)
+{
+	struct gathering *gathering = splitter->context;
+	struct filing filing = {0};
+	struct arena arena = {0};
+	struct err err;
+
+	if (!payload.len)
+		return;
+	payload.ptr = *LIST_PUSH(&gathering->payloads) =
+		memcpy(mem_resize(NULL, payload.len, 1), payload.ptr, payload.len);
+	*LIST_PUSH(&gathering->records) = (struct record){.kind = RECORD_EVENT,
+							  .format = gathering->adapter->number,
+							  .seq = gathering->payloads.len,
+							  .sender = 1,
+							  .time = TIME_DAY,
+							  .payload = payload};
+	if (gathering->adapter->file(payload, &arena, &filing, &err)) {
+		expect_member(filing.session);
+		expect_member(filing.id);
+		expect_member(filing.thread);
+		expect_member(filing.topic);
+		if (json_given(filing.session) && gathering->adapter->forked_from)
+			expect_member(gathering->adapter->forked_from(payload));
+	}
+	arena_free(&arena);
+}
+
+static void begin_run(struct splitter *splitter, struct slice name)
+{
+	(void)splitter;
+	(void)map_hash(name);
+}
+
+static void end_run(struct splitter *splitter)
+{
+	(void)splitter;
+}
+
+static bool take_frame(void *context, const struct frame *frame, struct err *err)
+{
+	struct gathering *gathering = context;
+	const struct adapter *adapter = gathering->adapter;
+	size_t before = gathering->records.len;
+	struct json value;
+
+	if (!frame->bytes.len)
+		return true;
+	(void)(json_parse(frame->bytes, &value, err) ? adapter_detect(value)
+						     : adapter_detect_line(frame->bytes));
+	if (!adapter->split || !adapter->split(frame->bytes, &gathering->splitter, err)) {
+		EXPECT(gathering->records.len == before);
+		take_record(&gathering->splitter, frame->bytes);
+	}
+	return true;
+}
+
+static void gather(struct gathering *gathering, const struct adapter *adapter, struct slice input)
+{
+	struct framer framer = {
+		.take = take_frame, .context = gathering, .protobuf = adapter->takes_protobuf};
+	struct err err;
+
+	*gathering = (struct gathering){.adapter = adapter,
+					.splitter = {.take = take_record,
+						     .begin_run = begin_run,
+						     .take_step = take_record,
+						     .take_aside = take_record,
+						     .end_run = end_run,
+						     .file_name = SLICE("run.json"),
+						     .file_stem = SLICE("run"),
+						     .notes = &gathering->notes,
+						     .context = gathering}};
+	EXPECT(framer_feed(&framer, input, &err) && framer_finish(&framer, &err));
+	buf_free(&framer.unread);
+}
+
+static void gathering_free(struct gathering *gathering)
+{
+	for (size_t i = 0; i < gathering->payloads.len; i++)
+		free(gathering->payloads.items[i]);
+	free(gathering->payloads.items);
+	free(gathering->records.items);
+	buf_free(&gathering->notes);
+}
+
+static void derive(struct deriver *deriver, const struct record *records, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		deriver_add(deriver, &records[i]);
+	deriver_finish(deriver);
+}
+
+static void expect_same_tally(const struct tally *a, const struct tally *b)
+{
+	EXPECT(a->steps == b->steps && a->unparsed == b->unparsed && a->erased == b->erased);
+	EXPECT(a->tool_calls == b->tool_calls && a->tool_results == b->tool_results);
+	EXPECT(a->errors == b->errors && a->denials == b->denials);
+	EXPECT(a->tokens_in == b->tokens_in && a->tokens_out == b->tokens_out);
+	EXPECT(a->start == b->start && a->end == b->end && a->ended == b->ended);
+}
+
+/* Verification counts afresh, so a count that depends on the way would pass for tampering. */
+static void check_counts(const struct gathering *gathering, const struct deriver *kept)
+{
+	struct deriver counter = {0};
+	struct tally sum = {0};
+
+	derive(&counter, gathering->records.items, gathering->records.len);
+	expect_same_tally(&counter.tally, &kept->tally);
+	EXPECT(slice_equal(buf_slice(&counter.name), buf_slice(&kept->name)));
+	deriver_free(&counter);
+	if (!gathering->adapter->stands_alone)
+		return;
+	for (size_t i = 0; i < gathering->records.len; i++) {
+		derive(&counter, &gathering->records.items[i], 1);
+		tally_merge(&sum, &counter.tally);
+		deriver_free(&counter);
+	}
+	expect_same_tally(&sum, &kept->tally);
+}
+
+static void load(struct timeline *timeline, const struct gathering *gathering)
+{
+	static const struct sender sender = {.id = 1};
+	struct deriver deriver = {.keep = &timeline->arena};
+
+	derive(&deriver, gathering->records.items, gathering->records.len);
+	check_counts(gathering, &deriver);
+	timeline->row = (struct session_row){.id = 1,
+					     .sandbox = SLICE("box"),
+					     .name = SLICE("run"),
+					     .format = gathering->adapter->number,
+					     .tally = deriver.tally};
+	for (size_t i = 0; i < gathering->records.len; i++)
+		*LIST_PUSH(&timeline->records) =
+			(struct timeline_record){gathering->records.items[i], STEP_SIGNED, false};
+	for (size_t i = 0; i < deriver.events.len; i++) {
+		const struct event *event = &deriver.events.items[i];
+
+		EXPECT(event->record >= 1 && event->record <= timeline->records.len);
+		*LIST_PUSH(&timeline->steps) =
+			(struct step){.event = *event,
+				      .proof = STEP_SIGNED,
+				      .when = event->time == TIME_NONE ? TIME_DAY : event->time,
+				      .sender = &sender,
+				      .record = &timeline->records.items[event->record - 1].record};
+	}
+	deriver_free(&deriver);
+	arrange_nesting(timeline);
+	arrange_pairs(timeline);
+}
+
+static void show_step(const struct timeline *timeline, const struct step *step)
+{
+	struct page page = {0};
+	struct buf out = {0};
+
+	EXPECT(&timeline->steps.items[step->number - 1] == step);
+	EXPECT(!step->partner || step->partner->partner == step);
+	step_summary(step, &out);
+	step_flags(step, &out);
+	step_content(step, &page);
+	step_facts(step, &page);
+	buf_set(&out, SLICE("{"));
+	step_put_members(&out, timeline, step);
+	expect_members(&out);
+	page_free(&page);
+	buf_free(&out);
+}
+
+static void show_state(const struct timeline *timeline, size_t number)
+{
+	struct state state = {0};
+	struct page page = {0};
+	struct buf out = {0};
+
+	state_at(&state, timeline, number);
+	state_page_summary(&state, &page);
+	state_page_context(&state, number & 1, &page);
+	state_page_files(&state, number & 1, &page);
+	buf_set(&out, SLICE("{"));
+	state_put_members(&out, &state, true);
+	expect_members(&out);
+	page_free(&page);
+	state_free(&state);
+	buf_free(&out);
+}
+
+void read_session(struct scanner *scanner, const struct adapter *adapter, struct slice input)
+{
+	struct alignment alignment = {0};
+	struct timeline timeline = {0};
+	struct script script = {0};
+	struct gathering gathering;
+	struct err err;
+
+	gather(&gathering, adapter, input);
+	load(&timeline, &gathering);
+	for (size_t i = 0; i < timeline.steps.len; i++)
+		show_step(&timeline, &timeline.steps.items[i]);
+	if (timeline.steps.len)
+		show_state(&timeline, input.len & 1 ? timeline.steps.len
+						    : 1 + input.len / 2 % timeline.steps.len);
+	align_runs(&alignment, &timeline, &timeline);
+	EXPECT(alignment.first == alignment.rows.len);
+	(void)!script_load(&script, &timeline, 0, &err);
+	scan_session(scanner, &timeline);
+	script_free(&script);
+	alignment_free(&alignment);
+	timeline_free(&timeline);
+	gathering_free(&gathering);
+}
