@@ -3,9 +3,16 @@
  * candidate: nothing is called a duplicate until its bytes have been compared.
  */
 #include "logd/index/walk.h"
+#include "logd/store/sweep.h"
 #include "logd/writer/writer_internal.h"
 #include "schema/adapters/adapter.h"
+#include "schema/base/timestamp.h"
 #include "schema/proof/fields.h"
+
+#define READINGS_APART (10 * TIME_SECOND)
+#define CROWD_BLOCKS_MIN 64
+/* A pass parses every record of a block, where a reading of one session mostly unpacks it. */
+#define CROWD_PASS_COST 4
 
 /* 0 for a record that has neither an id nor a line, and so is never a repeat. */
 static uint64_t key_of(uint64_t sender, struct slice id, uint64_t line)
@@ -90,6 +97,19 @@ static void warm_damage(void *context, uint64_t first, uint64_t end, const char 
 	((struct warming *)context)->damaged = true;
 }
 
+static void count_reading(struct writer *writer, uint64_t session)
+{
+	struct roster *roster = &writer->roster;
+
+	if (time_monotonic() - roster->last_read > READINGS_APART || !roster->blocks_read) {
+		roster->blocks_read = 0;
+		roster->oldest_read = session;
+	}
+	roster->blocks_read += walk_length(writer->store, session);
+	roster->oldest_read = MIN(roster->oldest_read, session);
+	roster->last_read = time_monotonic();
+}
+
 /* Read a session that is not at hand. */
 static bool warm(struct writer *writer, uint64_t id, struct member **ret, struct err *err)
 {
@@ -101,8 +121,12 @@ static bool warm(struct writer *writer, uint64_t id, struct member **ret, struct
 		  session_row_get(&writer->store->db, id, &arena, &row, err) &&
 		  (row.id || err_set(err, ERR_INPUT, "there is no session @%" PRIu64, id));
 
-	if (ok)
-		*ret = warming.member = roster_add(&writer->roster, id, row.sandbox, row.name);
+	if (ok) {
+		warming.member = roster_by_id(&writer->roster, id);
+		if (!warming.member)
+			warming.member = roster_add(&writer->roster, id, row.sandbox, row.name);
+		*ret = warming.member;
+	}
 	arena_free(&arena);
 	if (!ok || !walk_session(writer->store, id, 0, &walker, err))
 		return false;
@@ -115,7 +139,101 @@ static bool warm(struct writer *writer, uint64_t id, struct member **ret, struct
 		if (writer->open.records.items[i].session == id)
 			warm_record(&warming, &writer->open.records.items[i], PROOF_UNCHECKED);
 	warming.member->last_seq = writer_size(writer);
+	count_reading(writer, id);
 	return warming.ok;
+}
+
+struct crowd {
+	struct writer *writer;
+	struct map records; /* of each session, as the index counts them */
+	LIST(uint64_t) ids;
+};
+
+static bool gather_crowd(struct crowd *crowd, uint64_t from, struct err *err)
+{
+	struct writer *writer = crowd->writer;
+	struct query query = db_query(
+		&writer->store->db,
+		"SELECT id, sandbox, name, records FROM sessions WHERE id >= ? ORDER BY opened + active DESC LIMIT ?");
+
+	query_int(&query, from);
+	query_int(&query, ROSTER_KEPT_MAX);
+	while (query_row(&query)) {
+		uint64_t id = column_int(&query, 0);
+
+		if (roster_by_id(&writer->roster, id))
+			continue;
+		roster_add(&writer->roster, id, column_blob(&query, 1), column_blob(&query, 2))
+			->last_seq = writer_size(writer);
+		*map_put(&crowd->records, map_key(&id)) = column_int(&query, 3);
+		*LIST_PUSH(&crowd->ids) = id;
+	}
+	return query_finish(&query, err);
+}
+
+static bool warm_crowd_record(void *context, const struct record *record, struct err *err)
+{
+	struct crowd *crowd = context;
+	struct writer *writer = crowd->writer;
+
+	return !map_find(&crowd->records, map_key(&record->session)) ||
+	       (roster_trim(&writer->roster, writer->store->sealed, err) &&
+		remember_stored(writer, roster_by_id(&writer->roster, record->session), record,
+				err));
+}
+
+/* Read in one pass the latest sessions that were opened at or after `from`. */
+static bool warm_crowd(struct writer *writer, uint64_t from, struct err *err)
+{
+	struct crowd crowd = {.writer = writer};
+	struct ranges ranges = {0};
+
+	writer->roster.keeping = true;
+	bool ok = seal_finish(writer, err) && gather_crowd(&crowd, from, err);
+
+	if (crowd.ids.len)
+		ranges_add(&ranges, from, writer->store->sealed);
+	ok = ok && sweep_records(writer->store, &ranges, false, warm_crowd_record, &crowd, err);
+	for (size_t i = 0; ok && i < crowd.ids.len; i++) {
+		struct member *member = roster_by_id(&writer->roster, crowd.ids.items[i]);
+
+		/* Reading it alone tells a damaged block from a wrong index. */
+		if (member->records != map_get(&crowd.records, map_key(&member->id)))
+			ok = warm(writer, member->id, &member, err);
+	}
+	for (size_t i = 0; ok && i < writer->open.records.len; i++)
+		ok = warm_crowd_record(&crowd, &writer->open.records.items[i], err);
+	writer->roster.blocks_read = 0;
+	ranges_free(&ranges);
+	free(crowd.ids.items);
+	map_free(&crowd.records);
+	return ok;
+}
+
+/*
+ * Thousands of sessions that run side by side each have a record in every block. Once reading them
+ * one by one has cost as much as a pass over all those blocks would, make that pass.
+ */
+static bool tend_roster(struct writer *writer, struct err *err)
+{
+	struct roster *roster = &writer->roster;
+
+	if (roster->blocks_read >= CROWD_BLOCKS_MIN &&
+	    roster->blocks_read != roster->blocks_weighed) {
+		uint64_t age = writer_size(writer) - roster->oldest_read;
+		uint64_t from = roster->oldest_read - MIN(age, roster->oldest_read);
+		struct query query = db_query(&writer->store->db,
+					      "SELECT count(*) FROM blocks WHERE first >= ?");
+
+		query_int(&query, from);
+		bool pays = query_row(&query) &&
+			    roster->blocks_read >= CROWD_PASS_COST * column_int(&query, 0);
+
+		roster->blocks_weighed = roster->blocks_read;
+		if (!query_finish(&query, err) || (pays && !warm_crowd(writer, from, err)))
+			return false;
+	}
+	return roster_trim(roster, writer->store->sealed, err);
 }
 
 bool arrivals_session(struct writer *writer, uint64_t id, struct member **ret, struct err *err)
@@ -190,8 +308,7 @@ static bool find_earlier(struct writer *writer, const struct arrival *arrival, e
 
 	*ret = ARRIVAL_NEW;
 	*ret_seq = 0;
-	if (!roster_trim(&writer->roster, writer->store->sealed, err) ||
-	    !find_session(writer, arrival, &member, err) ||
+	if (!tend_roster(writer, err) || !find_session(writer, arrival, &member, err) ||
 	    (member && key && !roster_recall(&writer->roster, member, key, ret_seq, err)))
 		return false;
 	if (!*ret_seq)
@@ -270,8 +387,7 @@ bool writer_add_arrival(struct writer *writer, const struct arrival *arrival, ui
 	if (!arrival->session.len || arrival->session.len > SESSION_NAME_MAX)
 		return err_set(err, ERR_INPUT, "a session's name has 1 to %d bytes",
 			       SESSION_NAME_MAX);
-	if (!roster_trim(&writer->roster, writer->store->sealed, err) ||
-	    !find_session(writer, arrival, &member, err) ||
+	if (!tend_roster(writer, err) || !find_session(writer, arrival, &member, err) ||
 	    (!member && !open_session(writer, arrival, &member, err)))
 		return false;
 	struct record record = {

@@ -115,6 +115,31 @@ static bool spill(struct roster *roster, struct member *member, struct err *err)
 	return ok || err_wrap(err, "keeping a long session's ids in a temporary file");
 }
 
+static int by_last_use(const void *a, const void *b)
+{
+	uint64_t left = (*(struct member *const *)a)->last_seq;
+	uint64_t right = (*(struct member *const *)b)->last_seq;
+
+	return (left < right) - (left > right);
+}
+
+/* The last use of the oldest session that is among the latest. Reorders the members. */
+static uint64_t oldest_kept(struct roster *roster)
+{
+	if (roster->members.len <= ROSTER_KEPT_MAX)
+		return 0;
+	qsort(roster->members.items, roster->members.len, sizeof(struct member *), by_last_use);
+	return roster->members.items[ROSTER_KEPT_MAX - 1]->last_seq;
+}
+
+static bool forget_spilled(struct roster *roster, const struct member *member, struct err *err)
+{
+	struct query query = db_query(&roster->spill, "DELETE FROM seen WHERE session = ?");
+
+	query_int(&query, member->id);
+	return query_run(&query, err);
+}
+
 bool roster_trim(struct roster *roster, uint64_t keep_from, struct err *err)
 {
 	size_t count = roster->members.len;
@@ -122,6 +147,11 @@ bool roster_trim(struct roster *roster, uint64_t keep_from, struct err *err)
 
 	if (roster->bytes < roster->trimmed_bytes + ROSTER_BYTES)
 		return true;
+	if (roster->keeping) {
+		uint64_t oldest = oldest_kept(roster);
+
+		keep_from = MIN(keep_from, oldest);
+	}
 	map_free(&roster->by_name);
 	map_free(&roster->by_id);
 	roster->members.len = roster->bytes = 0;
@@ -130,6 +160,7 @@ bool roster_trim(struct roster *roster, uint64_t keep_from, struct err *err)
 		struct member *member = roster->members.items[i];
 
 		if (member->last_seq < keep_from) {
+			ok = ok && (!member->spilled || forget_spilled(roster, member, err));
 			free(member->seen);
 			free(member);
 			continue;

@@ -27,7 +27,16 @@ struct roster {
 	size_t bytes, trimmed_bytes;
 	struct buf key;
 	struct db spill;
+	bool keeping; /* sessions have been seen to return, so idle ones are spilled, not dropped */
+	/* Blocks read lately for sessions that were not at hand, and the oldest of those sessions.
+	 */
+	uint64_t blocks_read, oldest_read;
+	uint64_t blocks_weighed; /* `blocks_read` when a pass over all was last considered */
+	int64_t last_read;
 };
+
+/* While it is `keeping`, so many of the latest sessions stay. */
+#define ROSTER_KEPT_MAX ((size_t)1 << 16)
 
 struct member *roster_by_name(struct roster *roster, struct slice sandbox, struct slice name);
 struct member *roster_by_id(const struct roster *roster, uint64_t id);

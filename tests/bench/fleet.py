@@ -1,6 +1,7 @@
 """A forwarder, three NATS nodes and a partition on this machine: rates, and what each costs."""
 import contextlib
 import os
+import re
 import sys
 import time
 from pathlib import Path
@@ -17,7 +18,17 @@ def processor_seconds(pid: int) -> float:
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def measure(events: Path, connections: int, batch: int, count: int) -> None:
+def scattered(events: Path, sessions: int) -> Path:
+    """The same events, dealt out in turn to so many sessions."""
+    path = fresh("scattered").dir / "events.jsonl"
+    with events.open("rb") as lines, path.open("wb") as out:
+        for number, line in enumerate(lines):
+            name = b'"session":"s%d"' % (number % sessions)
+            out.write(re.sub(rb'"session": ?"[^"]*"', name, line, count=1))
+    return path
+
+
+def measure(events: Path, connections: int, batch: int, count: int = 10**9) -> None:
     host, partition = fresh("forwarder"), fresh("partition")
     token = add_sender(host)
     with contextlib.ExitStack() as stack:
@@ -44,6 +55,7 @@ def measure(events: Path, connections: int, batch: int, count: int) -> None:
 if __name__ == "__main__":
     heading("Load", "Events a second", "Forwarder", "Three NATS nodes", "Partition", "In NATS",
             "In the log")
-    measure(Path(sys.argv[1]), 64, 1, 60000)
-    measure(Path(sys.argv[1]), 64, 10, 10**9)
-    measure(Path(sys.argv[1]), 4, 500, 10**9)
+    workload = scattered(Path(sys.argv[1]), 10000)
+    measure(workload, 64, 1, 60000)
+    measure(workload, 64, 10)
+    measure(workload, 4, 500)

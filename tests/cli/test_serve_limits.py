@@ -85,3 +85,19 @@ def test_a_flood_is_slowed_starves_nobody_and_loses_nothing_acknowledged(tw):
         collector.stop()
         assert line.read() == ACCEPTED
     assert ids(tw, "f")[-1] == "e5000"
+
+
+def test_many_sessions_side_by_side_are_all_remembered_after_a_restart(tw):
+    def events(rounds):
+        return [{"session": f"s{session}", "kind": "note", "id": f"e{number}", "text": "x" * 2000}
+                for number in rounds for session in range(400)]
+
+    token = add_sender(tw)
+    with Collector(tw) as collector:
+        for number in range(4):  # a block for each round
+            collector.post(token, lines(*events([number])[:400 if number < 3 else 100]))
+    with Collector(tw) as collector:
+        assert collector.post(token, lines(*events([3, 4, 0, 2]))).json == {
+            "accepted": 700, "duplicates": 900, "unparsed": 0}
+    assert {row["steps"] for row in tw.sessions()} == {5}
+    assert tw.verify()["status"] == "intact"
