@@ -80,7 +80,10 @@ static bool write_draft(const char *dir, const char *draft, const char *origin,
 	buf_add(&payload, more_fields);
 	struct record record = {.kind = RECORD_GENESIS, .payload = buf_slice(&payload)};
 
-	ok = ok && writer_append(writer, &record, err) && writer_commit(writer, err);
+	/* Done later, that change would need a journal, which no reader could roll back after a
+	 * crash. */
+	ok = ok && writer_append(writer, &record, err) && writer_commit(writer, err) &&
+	     db_exec(&writer->store->db, "PRAGMA main.journal_mode = WAL", err);
 	writer->stopped = true;
 	writer_close(writer);
 	signer_free(authority);
@@ -109,6 +112,7 @@ static bool create_locked(const char *dir, const char *origin, struct slice more
 	     file_replace(shm, SLICE(""), file_mode(draft), err) &&
 	     (rename(draft, path) == 0 || err_errno(err, "cannot make %s", path)) &&
 	     file_sync_parent(path, err);
+	remove_database(draft);
 	free(path);
 	free(draft);
 	free(wal);

@@ -310,6 +310,7 @@ bool plan_text(struct erase_plan *plan, struct catalog *catalog, uint64_t sessio
 
 	while (ok && !session &&
 	       (ok = catalog_next_uncounted(catalog, row.id, false, &arena, &row, err)) && row.id) {
+		plan->progress("searching", row.id, catalog->store->head.size);
 		ok = search_session(plan, catalog, row.id, needle, err);
 		arena_reset(&arena);
 	}

@@ -12,8 +12,9 @@ struct planned_session {
 	uint64_t quoting; /* records that are taken because they repeat the chosen step */
 };
 
-/* Start one as {0}. */
+/* Start one as {.progress = ...}. */
 struct erase_plan {
+	void (*progress)(const char *label, uint64_t done, uint64_t total);
 	struct ranges records;
 	LIST(struct planned_session) sessions;
 	uint64_t own_records;	    /* of imports, exports and the like */

@@ -29,6 +29,7 @@ static bool survey(void *context, const struct verify_step *step, struct err *er
 	struct work *work = context;
 
 	(void)err;
+	work->result->progress("verifying", step->end, step->total);
 	if (!step->authentic)
 		return true;
 	ranges_add(&work->proved, MAX(step->first, 1), step->end);
@@ -166,7 +167,8 @@ static bool copy_record(void *context, const struct record *old, struct err *err
 		record.kind = RECORD_QUOTED;
 		record.payload = buf_slice(&work->fields);
 	}
-	work->result->copied++;
+	if (work->result->copied++ % 1024 == 0)
+		work->result->progress("copying", old->seq, work->result->report.records);
 	return put(work, record, err);
 }
 
@@ -270,6 +272,20 @@ static bool copy_tombstones(const char *from, const char *to, struct err *err)
 	return ok;
 }
 
+/* The records go in as one transaction, so an interrupted salvage leaves only its record 0. */
+static bool was_interrupted(const struct work *work, const char *to)
+{
+	const struct record *genesis = NULL;
+	struct store *store = NULL;
+	struct err ignored;
+	bool same = store_open(to, &store, &ignored) && store_begin(store, &ignored) &&
+		    store->head.size == 1 && store_record(store, 0, &genesis, &ignored) &&
+		    slice_ends(genesis->payload, buf_slice(&work->fields));
+
+	store_close(store);
+	return same;
+}
+
 static bool write_new_log(struct work *work, const char *to, struct err *err)
 {
 	struct signer *authority = NULL;
@@ -278,7 +294,8 @@ static bool write_new_log(struct work *work, const char *to, struct err *err)
 	bool ok = writer_create_log(to,
 				    &(struct log_plan){.genesis_fields = buf_slice(&work->fields)},
 				    &made, err) &&
-		  (made || err_set(err, ERR_USAGE, "there is a log in %s already", to)) &&
+		  (made || was_interrupted(work, to) ||
+		   err_set(err, ERR_USAGE, "there is a log in %s already", to)) &&
 		  copy_tombstones(work->old->dir, to, err) &&
 		  keys_load(to, KEYS_AUTHORITY, &authority, err) &&
 		  writer_open(to, &work->writer, err) && writer_begin(work->writer, err) &&

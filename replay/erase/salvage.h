@@ -7,13 +7,15 @@
 #include "replay/verify/verify.h"
 
 struct salvage {
-	struct report report; /* on the old log */
+	void (*progress)(const char *label, uint64_t done, uint64_t total); /* the caller's */
+	struct report report;						    /* on the old log */
 	struct ranges lost;
 	uint64_t copied, sessions_affected, senders_revoked, holds_renewed;
 	bool had_retention;
 	struct trust trust; /* of the new log */
 };
 
+/* Start `ret` as {.progress = ...}. One that was interrupted can be run again. */
 MUST_USE bool salvage_log(const char *from, const struct anchors *anchors, const char *to,
 			  struct salvage *ret, struct err *err);
 void salvage_free(struct salvage *salvage);

@@ -3,7 +3,8 @@ import shutil
 
 import pytest
 from forge import ERASE, HANDOVER, Key, Log, Record, stolen_keys
-from harness import Tracewax, notes
+from harness import Tracewax, lines, notes
+from upkeep.traces import crashes
 
 
 @pytest.fixture
@@ -279,6 +280,20 @@ def test_a_session_that_skips_a_place_is_reported(tw):
     log.append(Record(format=1, session=middle(log)[3].session, index=99))
     log.save(keys=stolen_keys(tw.log), drop_index=True)
     assert kinds(tw.verify(status=1)) == {"chain"}
+
+
+def test_a_crash_at_any_sync_of_a_first_import_is_not_tampering(tmp_path):
+    tw, sizes = Tracewax(tmp_path / "new"), set()
+    for part in ("log", "home"):
+        (tw.dir / part).mkdir()
+    for step in crashes(tw, "import", tw.file("e", lines(*notes(2))), calls="fdatasync,rename"):
+        if (tw.log / "log.db").exists():
+            report = tw.verify(status=None)
+            assert report["problems"] == [], step
+            sizes.add(report["records"])
+        tw("import", "e")
+        assert len(tw.steps("s")) == 2, step
+    assert len(sizes) >= 2
 
 
 def test_a_newer_format_is_refused_and_not_called_tampering(tw):

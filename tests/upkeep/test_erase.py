@@ -65,7 +65,7 @@ def test_every_view_says_what_was_erased_when_and_why(tw):
     [order] = tw("erase", "--list", "--json").rows
     assert order["complete"] and kinds(tw, "s") == ["note", "note", "erased", "note", "note"]
     views = [["show", "s"], ["show", "s", "--json"], ["replay", "s"], ["erase", "--list"],
-             ["export", "--format", "jsonl", "-o", "-"]]
+             *(["export", "--format", name, "-o", "-"] for name in ("jsonl", "csv", "html", "ocsf"))]
     for view in views:
         shown = tw(*view).out
         assert "request 114" in shown and order["time"][:10] in shown, view
@@ -98,6 +98,24 @@ def test_a_text_is_found_however_it_is_quoted_and_wherever_it_lies(tw):
     secrets = secrets_of(tw, MARKER) | {"escaped": b"da.4417", "upper": MARKER.upper()}
     tw("erase", "--text", MARKER, "-i", *WHY)
     assert left_behind(tw, secrets) == [] and kinds(tw, "noted")[0] == "note"
+    tw.verify()
+
+
+def test_names_that_the_index_derives_go_too(tw):
+    def span(number, name, **more):
+        named = [{"key": "gen_ai.conversation.id", "value": {"stringValue": MARKER.decode()}}]
+        return {"resourceSpans": [{"scopeSpans": [{"spans": [{
+            "traceId": "5a" * 16, "spanId": f"{number:016x}", "name": name, **more,
+            "attributes": [] if more else named}]}]}]}
+    tw.add(span(2, "child", parentSpanId=f"{1:016x}"), name="child")
+    before = tw.sql("SELECT key FROM threads")
+    tw.add(span(1, "root"), name="root")
+    [[key]] = set(tw.sql("SELECT key FROM threads")) - set(before)
+    assert MARKER.decode() in tw("sessions").out
+    secrets = secrets_of(tw, MARKER) | {"thread": key.to_bytes(8, "big", signed=True)[2:]}
+    assert "thread" in left_behind(tw, secrets)
+    tw("erase", "--text", MARKER, *WHY)
+    assert left_behind(tw, secrets) == [] and "child" in tw("search", "child").out
     tw.verify()
 
 

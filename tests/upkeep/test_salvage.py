@@ -6,7 +6,7 @@ import pytest
 from collecting import Collector, add_sender
 from forge import Log, stolen_keys
 from harness import BUILD, Tracewax, lines, notes
-from upkeep.traces import leave_in_tail
+from upkeep.traces import crashes, leave_in_tail
 from witnessing import checkpoint_file, trust_file
 
 
@@ -58,6 +58,25 @@ def test_a_session_outlives_the_record_that_named_it(tw):
     damage(tw, b'"first"')
     new, _ = salvage(tw)
     assert [step["id"] for step in new.steps("long")] == ["e1", "e2"]
+
+
+def test_the_trust_file_stands_in_for_a_lost_first_record(tw):
+    trust = trust_file(tw)
+    tw("trust", "--forget")
+    tw.sql("DELETE FROM blocks WHERE first = 0")
+    assert "no record" in tw("salvage", "new", status=2).err
+    new, _ = salvage(tw, "--trust", trust)
+    assert len(new.steps("long")) == 3
+
+
+def test_a_salvage_that_was_killed_is_whole_or_can_be_run_again(tw):
+    new, expected, sizes = Tracewax(tw.dir, log=tw.log / "new"), tw.sessions(), set()
+    for step in crashes(tw, "salvage", new.log, calls="fdatasync"):
+        sizes.add(size := (new("checkpoint", "--json", status=None).rows or [{}])[0].get("size"))
+        if size in (None, 1):
+            tw("salvage", new.log)
+        assert new.sessions() == expected, step
+    assert 1 in sizes
 
 
 def test_an_edited_record_is_not_laundered(tw):

@@ -69,15 +69,15 @@ def strace(tw, options, args):
         env={**tw.env, "ASAN_OPTIONS": "detect_leaks=0"}, capture_output=True, timeout=300)
 
 
-def crashes(tw, *args, writes=6):
+def crashes(tw, *args, calls=STEPS, writes=6):
     """Yields once after each kill: at every sync, rename and truncation, and at some writes."""
     save(tw)
-    done = strace(tw, ["-e", f"trace={STEPS}"], args)
+    done = strace(tw, ["-e", f"trace={calls}"], args)
     if b"ptrace" in done.stderr.lower():
         pytest.skip("strace cannot trace here")
     assert done.returncode == 0, done.stderr
-    calls = collections.Counter(re.findall(r"(?m)^(\w+)\(", (tw.dir / "trace").read_text()))
-    for call, count in calls.items():
+    counts = collections.Counter(re.findall(r"(?m)^(\w+)\(", (tw.dir / "trace").read_text()))
+    for call, count in counts.items():
         for nth in range(1, count + 1, -(-count // writes) if call == "pwrite64" else 1):
             restore(tw)
             killed = strace(tw, ["-e", f"trace={call}",

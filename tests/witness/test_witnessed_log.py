@@ -135,13 +135,12 @@ def test_two_collectors_witness_each_other(tw):
 
 
 def test_a_bundle_is_held_to_the_quorum_too(tw, witness):
-    tw("witness", "submit")
-    [[cosigned]] = tw.sql("SELECT body FROM attestations")
     given = ["--trust", trust_file(tw), "--policy", policy(tw, witness)]
-    tw("export", "--format", "bundle", "-o", "plain")
-    tw("export", "--format", "bundle", "-o", "seen", "--checkpoint", tw.file("c", cosigned))
-    tw.verify("plain", *given, status=3)
-    assert tw.verify("seen", *given)["witnessed"] == int(cosigned.split(b"\n")[1])
+    tw("export", "--format", "bundle", "-o", "seen")
+    report = tw.verify("seen", *given)
+    assert report["witnessed"] == report["records"]
+    other = Tracewax(tw.dir / "other")("witness", "key").out.strip()
+    tw.verify("seen", *given[:3], tw.file("p", f"witness o {other}\nquorum o\n"), status=3)
 
 
 def test_a_forged_cosignature_is_tampering(tw, witness):

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "logd/witness/ask.h"
-#include "schema/base/text.h"
 #include "replay/verify/bundle.h"
+#include "schema/base/text.h"
 
 static void take_answer(void *context, size_t witness, struct slice checkpoint,
 			const struct err *why)
@@ -34,7 +34,8 @@ bool ask_witnesses(const char *dir, struct anchors *anchors, struct err *err)
 	struct vkey log;
 
 	if (bundle_is(dir))
-		return err_set(err, ERR_USAGE, "--ask is for a log; a bundle shows cosignatures if it was exported with --checkpoint FILE");
+		return err_set(err, ERR_USAGE,
+			       "--ask is for a log; a bundle carries its own cosignatures");
 	if (!anchors->policy_path)
 		return err_set(err, ERR_USAGE,
 			       "--ask needs --policy FILE, which names the witnesses");

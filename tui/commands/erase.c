@@ -196,7 +196,7 @@ static enum status run(struct call *call)
 	const struct needle needle = {slice_str(call_value(call, "text")),
 				      call_flag(call, "ignore-case")};
 	struct slice reason = slice_str(call_value(call, "reason"));
-	struct erase_plan plan = {0};
+	struct erase_plan plan = {.progress = progress_show};
 	enum status status = STATUS_TROUBLE;
 	struct err err;
 

@@ -42,7 +42,7 @@ static enum status run(struct call *call)
 	const char *trust = call_value(call, "trust");
 	const char *checkpoint = call_value(call, "checkpoint");
 	struct anchors anchors = {0};
-	struct salvage salvage = {0};
+	struct salvage salvage = {.progress = progress_show};
 	struct err err;
 	bool ok = anchors_add_pin(&anchors, call->log, &err) &&
 		  (!trust || anchors_add_trust_file(&anchors, trust, &err)) &&
