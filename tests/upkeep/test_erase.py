@@ -65,7 +65,8 @@ def test_every_view_says_what_was_erased_when_and_why(tw):
     [order] = tw("erase", "--list", "--json").rows
     assert order["complete"] and kinds(tw, "s") == ["note", "note", "erased", "note", "note"]
     views = [["show", "s"], ["show", "s", "--json"], ["replay", "s"], ["erase", "--list"],
-             *(["export", "--format", name, "-o", "-"] for name in ("jsonl", "csv", "html", "ocsf"))]
+             *(["export", "--format", name, "-o", "-"]
+               for name in ("jsonl", "csv", "html", "ocsf"))]
     for view in views:
         shown = tw(*view).out
         assert "request 114" in shown and order["time"][:10] in shown, view

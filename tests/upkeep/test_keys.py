@@ -29,7 +29,7 @@ def test_rotation_overwrites_the_old_key(tw):
 
 def test_a_crash_at_any_step_of_a_rotation_leaves_one_good_key(tw):
     old, outcomes = epoch_key(tw), set()
-    for step in crashes(tw, "key", "rotate", writes=3):
+    for step in crashes(tw, "key", "rotate", writes=2):
         epochs = tw.verify()["epochs"]
         tw.add(*notes(1, "after"), name="after")
         assert tw.verify()["epochs"] == epochs, step

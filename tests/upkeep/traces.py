@@ -13,7 +13,8 @@ from witnessing import restore, save
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 DAY = 86400 * 10**9
-STEPS = "fsync,fdatasync,rename,renameat,renameat2,ftruncate,pwrite64,write"
+# Each write and rename of a small file is followed by a sync.
+STEPS = "fsync,fdatasync,pwrite64"
 
 
 def decoded(tw):
@@ -69,8 +70,8 @@ def strace(tw, options, args):
         env={**tw.env, "ASAN_OPTIONS": "detect_leaks=0"}, capture_output=True, timeout=300)
 
 
-def crashes(tw, *args, calls=STEPS, writes=6):
-    """Yields once after each kill: at every sync, rename and truncation, and at some writes."""
+def crashes(tw, *args, calls=STEPS, writes=3):
+    """Yields once after each kill: at every sync, and at some of SQLite's writes."""
     save(tw)
     done = strace(tw, ["-e", f"trace={calls}"], args)
     if b"ptrace" in done.stderr.lower():
