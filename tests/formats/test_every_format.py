@@ -5,7 +5,7 @@ import re
 
 import pytest
 from formats.samples import ANSWER, ASK, SAMPLES, STRANGE, of_kind, only_session
-from harness import Tracewax, lines
+from harness import lines
 
 # A model's streamed answer holds no prompt and no result.
 RUNS = sorted(set(SAMPLES) - {"sse"})
@@ -16,6 +16,12 @@ def written(sample):
     return lines(*sample) if isinstance(sample, list) else json.dumps(sample, indent=1).encode()
 
 
+def shortened(sample):
+    if isinstance(sample, list):
+        return sample[:-2]
+    return {key: value[:2] if key in STEP_LISTS else value for key, value in sample.items()}
+
+
 def test_every_adapter_has_a_sample(tw):
     error = tw("import", tw.file("unknown", "{}\n"), status=2).err
     names = set(re.search(r"The formats are: (.*)", error)[1].split(", "))
@@ -24,9 +30,9 @@ def test_every_adapter_has_a_sample(tw):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_it_is_detected_paired_and_loses_nothing(tw, name):
-    path = tw.file("run", written(SAMPLES[name]))
-    tw("import", path)
+def test_it_is_detected_and_paired_and_grows_and_loses_nothing(tw, name):
+    tw("import", tw.file("run", written(shortened(SAMPLES[name]))))
+    tw("import", tw.file("run", written(SAMPLES[name])))
     session, steps = only_session(tw)
     [call], [result] = of_kind(steps, "tool_call"), of_kind(steps, "tool_result")
     assert session["format"] == name and session["steps"] == len(steps)
@@ -35,30 +41,14 @@ def test_it_is_detected_paired_and_loses_nothing(tw, name):
     assert ANSWER in str(result["output"])
     shown = tw("show", f"@{session['id']}", "--full").out
     assert ASK in shown and STRANGE in shown
-    assert tw("import", path, "--json").rows[0]["accepted"] == 0
-
-
-def shortened(sample):
-    if isinstance(sample, list):
-        return sample[:-2]
-    [key] = [key for key in STEP_LISTS if key in sample]
-    return {**sample, key: sample[key][:2]}
-
-
-@pytest.mark.parametrize("name", sorted(set(RUNS) - {"n8n", "inspect"}))
-def test_a_grown_file_adds_only_what_is_new(tw, name):
-    tw("import", tw.file("run", written(shortened(SAMPLES[name]))))
-    tw("import", tw.file("run", written(SAMPLES[name])))
-    fresh = Tracewax(tw.dir / "fresh")
-    fresh("import", tw.dir / "run")
-    assert (sorted(step["kind"] for step in only_session(tw)[1])
-            == sorted(step["kind"] for step in only_session(fresh)[1]))
+    assert len([step for step in steps if ASK in json.dumps(step)]) == 1
 
 
 def test_all_formats_in_one_log_verify(tw):
     for name, sample in SAMPLES.items():
         tw.file(f"all/{name}", written(sample))
     assert tw("import", "all", "--json").rows[0]["files"] == len(SAMPLES)
+    assert tw("import", "all", "--json").rows[0]["accepted"] == 0
     assert {"sse", "mcp"} < {s["format"] for s in tw.sessions() if s["tool_calls"] == 1}
     assert tw.verify()["status"] == "intact"
 
