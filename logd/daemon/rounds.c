@@ -5,6 +5,7 @@
 
 /* A turn takes no further job once it has lasted this long. */
 #define TURN_TIME (10 * TIME_MS)
+#define LONG_OVERRUN TIME_SECOND
 
 /* So much makes a good block, and would otherwise be written raw, then erased, then packed. */
 #define BULK_BYTES (768 * KIB)
@@ -169,6 +170,14 @@ static bool give_turn(struct collector *collector, struct round *round, struct a
 			return false;
 	} while (account->first && !account_delay(collector, account) &&
 		 time_monotonic() < deadline);
+	/* Some requests cost far more than their size says, such as repeats of scattered old ids.
+	 */
+	int64_t overrun = time_monotonic() - deadline;
+
+	if (overrun > LONG_OVERRUN) {
+		collector->now = deadline + overrun;
+		account_charge_time(collector, account, overrun);
+	}
 	return true;
 }
 

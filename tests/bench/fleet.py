@@ -24,6 +24,7 @@ def scattered(events: Path, sessions: int) -> Path:
     with events.open("rb") as lines, path.open("wb") as out:
         for number, line in enumerate(lines):
             name = b'"session":"s%d"' % (number % sessions)
+            line = re.sub(rb'"id": ?"[^"]*"', b'"id":"e%d"' % (number // sessions), line, count=1)
             out.write(re.sub(rb'"session": ?"[^"]*"', name, line, count=1))
     return path
 
