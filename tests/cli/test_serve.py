@@ -217,6 +217,7 @@ def test_receipts_prove_new_and_repeated_events(tw):
             check_receipt(receipt, payload, key)
     check = ("verify", kept[0], "--trust", tw.file("trust", tw("trust").raw), "--payload")
     tw(*check, tw.file("sent", body.splitlines()[0]))
+    tw("verify", "--checkpoint", kept[0])
     tw(*check, tw.file("other", body.splitlines()[1]), status=1)
 
 

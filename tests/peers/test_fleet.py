@@ -99,6 +99,8 @@ def test_killing_a_node_and_a_collector_loses_and_repeats_nothing(tw, stack):
         assert {step["sender"] for step in steps} == {f"s{number}@host{number % 2}"}
     assert sum(len(log.sessions()) for log in logs) == len(senders)
     assert [log.verify()["status"] for log in logs] == ["intact"] * 2
+    tw("verify", "--log", logs[0].log, "--log", logs[1].log, status=3)  # this user has no pins
+    tw("verify", "--log", logs[0].log, "--log", hosts[0].tw.log, status=1)
 
 
 def test_every_way_in_is_forwarded_with_its_identity(tw, stack):
