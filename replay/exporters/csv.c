@@ -31,7 +31,7 @@ static bool could_be_formula(struct slice text)
 static void add_text(struct row *row, struct slice text)
 {
 	struct buf *out = row->out;
-	size_t start = out->len;
+	const size_t start = out->len + strlen("\"");
 	struct glyph glyph;
 
 	if (text.len)

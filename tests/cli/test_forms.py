@@ -105,14 +105,14 @@ def test_a_cut_archive_keeps_what_it_holds_and_says_so(tw, pack):
 @pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress, zipped])
 def test_an_archive_that_expands_without_bound_is_refused(tw, pack):
     bomb = tw.file("bomb", pack(text(NATIVE).encode() + b"\n" * (120 << 20)))
-    assert "expands" in tw("import", bomb, status=2).err
+    assert "it expands to" in tw("import", bomb, status=2).err
 
 
 def test_flatted_references_that_expand_without_bound_are_refused(tw):
     table = [[str(i + 1)] * 9 for i in range(40)] + ["leaf"]
     execution = {"id": "7", "mode": "manual", "startedAt": "2026-03-01T09:30:00Z",
                  "workflowId": "w", "data": json.dumps(table)}
-    assert "expand" in tw.add(execution, status=3).err
+    assert "expand too far" in tw.add(execution, status=3).err
     assert [step["kind"] for step in tw.steps("7")] == ["unparsed"]
 
 

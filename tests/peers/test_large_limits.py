@@ -1,0 +1,158 @@
+"""The large limits from both sides, and inputs that once took quadratic time.
+
+Every command runs under a cap on memory and processor time, which needs the plain build.
+"""
+import contextlib
+import copy
+import json
+import resource
+import shutil
+import socket
+import urllib.parse
+
+import pytest
+import zstandard
+from collecting import Collector, add_sender
+from forge import Log, Record, stolen_keys
+from formats.samples import execution
+from harness import BUILD, Tracewax, lines, notes, wait_for
+from provider import chat
+from recorders.conftest import Studio
+from screens.terminal import Terminal
+
+MIB = 1 << 20
+both_sides = pytest.mark.parametrize("past", [0, 1], ids=["at", "past"])
+
+
+def capped(mib=1024, seconds=20):
+    return [shutil.which("prlimit"), f"--data={mib * MIB}", f"--cpu={seconds}"]
+
+
+class Capped(Tracewax):
+    def __call__(self, *args, **options):
+        program, *caps = capped()
+        return super().__call__(*caps, BUILD / "tracewax", *args, program=program, **options)
+
+
+@pytest.fixture
+def tw(tmp_path):
+    return Capped(tmp_path)
+
+
+@both_sides
+def test_a_record_has_128_mib(tw, past):
+    line = b'{"session":"s","kind":"note","text":"x"'.ljust(128 * MIB + past - 1) + b"}"
+    done = tw("import", "-", stdin=lines(*notes(1), line), status=None)
+    assert ("at most 128 MiB" in done.err, tw.sessions()[0]["steps"]) == (past, 2 - past)
+    assert tw.verify()["status"] == "intact"
+
+
+@both_sides
+def test_an_archive_expands_to_64_mib_and_200_times_its_size(tw, past):
+    def packed(size):
+        return zstandard.compress((lines(*notes(1)) + (b" " * 4095 + b"\n") * 20000)[:size])
+    size = 64 * MIB + 200 * len(packed(65 * MIB)) + (MIB if past else -MIB) // 2
+    done = tw("import", tw.file("run.zst", packed(size)), status=2 * past)
+    assert ("it expands" in done.err) == past
+
+
+@both_sides
+def test_flatted_data_expands_to_8_mib_and_200_times_its_size(tw, past):
+    table = [{"resultData": "1"}, {"runData": "2", "more": "3"}, {}, [], "x " * 50000]
+    allowed = 8 * MIB + 200 * len(json.dumps(table))
+    table[3] = ["4"] * (allowed // 100000 - 1 + 8 * past)
+    done = tw.add(execution({}, data=json.dumps(table)), status=3 * past)
+    assert ("expand too far" in done.err) == past
+
+
+def test_a_request_has_32_mib_and_250000_records(tw):
+    token = add_sender(tw)
+    event = lines({"session": "s", "kind": "note"})
+    with Collector(tw, wrapper=capped()) as collector:
+        assert collector.post(token, event * 250_000).json["accepted"] == 250_000
+        assert collector.post(token, event * 250_001).status == 413
+        assert collector.post(token, event.ljust(32 * MIB)).json["accepted"] == 1
+        assert collector.post(token, iter([event.ljust(32 * MIB + 1)])).status == 413
+
+
+@both_sides
+@pytest.mark.parametrize("limit", ["records", "bytes"])
+def test_a_block_has_65536_records_and_144_mib(tw, limit, past):
+    tw("init")
+    log = Log(tw.log)
+    last, time = log.blocks[-1].records, log.records[-1].time
+    if limit == "records":
+        last += [Record(31, time=time) for _ in range(65536 + past - len(last))]
+    else:
+        last += [Record(31, time=time, payload=bytes(72 * MIB - 1024 + 1024 * past))] * 2
+    log.save(rehash=True, keys=stolen_keys(tw.log), drop_index=True)
+    assert (tw.verify("--no-pin", status=None)["status"] == "tampered") == past
+
+
+@both_sides
+def test_an_mcp_message_has_64_mib(tw, past):
+    line = b"x".ljust(64 * MIB - 1 + past) + b"\n"
+    done = tw("mcp", "--session", "s", "--", "wc", "-c", stdin=line, status=None)
+    assert ("over the limit of 64 MiB" in done.err) == past
+    assert past or int(done.out) == 64 * MIB
+
+
+@pytest.fixture
+def studio(tw):
+    with contextlib.ExitStack() as stack:
+        yield Studio(tw, stack)
+
+
+@pytest.fixture
+def proxy(studio):
+    client = studio.proxy(lambda _: chat("ok"))
+    resource.prlimit(client.process.pid, resource.RLIMIT_CPU, (20, 20))
+    return client
+
+
+def test_a_request_may_come_1024_ahead(studio):
+    agent = studio.record(lambda _: chat("ok"))
+    for number in range(1025):
+        agent.say(str(number))
+    agent.end()
+    for number, status in (1023, 200), (1024, 400):
+        agent = studio.rerun("--session", f"again-{number}")
+        agent.say(str(number), status=status)
+        agent.end(1)
+
+
+def test_a_request_to_a_model_has_64_mib(proxy):
+    resource.prlimit(proxy.process.pid, resource.RLIMIT_DATA, (1024 * MIB, 1024 * MIB))
+    proxy.post(b"{}".ljust(64 * MIB))
+    proxy.post(b"{}".ljust(64 * MIB + 1), status=413)
+    assert len(proxy.seen) == 1
+
+
+def test_the_proxy_holds_512_mib_of_requests(studio, proxy):
+    resource.prlimit(proxy.process.pid, resource.RLIMIT_DATA, (1536 * MIB, 1536 * MIB))
+    for _ in range(8):
+        held = studio.stack.enter_context(
+            socket.create_connection(("127.0.0.1", urllib.parse.urlsplit(proxy.url).port), 60))
+        held.sendall(f"POST /v1/messages HTTP/1.1\r\nHost: x\r\nX-Api-Key: {proxy.key}\r\n"
+                     f"Content-Length: {64 * MIB}\r\n\r\n".encode() + bytes(64 * MIB - 2))
+    wait_for(lambda: proxy.open(b"{}".ljust(17)).status == 503)
+    wait_for(lambda: proxy.open(b"{}".ljust(16)).status == 200)
+
+
+def test_the_proxy_serves_512_connections(proxy):
+    def served(client):
+        with contextlib.suppress(ConnectionError):
+            return client.open({}).read()
+
+    clients = [copy.copy(proxy) for _ in range(512)]
+    assert all(map(served, clients)) and not served(proxy)
+    clients.pop().connection.close()
+    wait_for(lambda: served(proxy))
+
+
+@pytest.mark.parametrize("count, shown", [(99_997, "99,999 in 3"), (100_000, "100,001 in 2")])
+def test_a_search_in_the_ui_stops_at_100000_matches(tw, count, shown):
+    tw.add(*notes(1, "a"), *notes(count, "b"), *notes(1, "c"))
+    with contextlib.closing(Terminal(tw)) as screen:
+        screen.settled()
+        screen.enter("Snote").settled(f"of {shown} sessions")

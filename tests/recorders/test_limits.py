@@ -1,0 +1,14 @@
+"""The recorders' limits, at the limit and just past it."""
+import json
+
+import pytest
+from provider import chat
+
+
+@pytest.mark.parametrize("length, masked", [(11, False), (12, True)])
+def test_a_known_key_has_12_characters(tw, studio, length, masked):
+    key = "abcdefghijkl"[:length]
+    agent = studio.record(lambda _: chat("ok"))
+    agent.say(f"it is {key} again", x_api_key=key)
+    agent.end()
+    assert (key not in json.dumps(tw.steps("run"))) == masked
