@@ -14,7 +14,10 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("TRACEWAX_BUILD", ROOT / "build"))
 CASES = ROOT / "tests" / "cases"
 SHARED = ROOT.parent / "shared" / "data"
-SANITIZED = b"__asan_init" in (BUILD / "tracewax").read_bytes()
+SANITIZERS = next((names for mark, names in [(b"__asan_init", "address,undefined"),
+                                             (b"__tsan_init", "thread")]
+                   if mark in (BUILD / "tracewax").read_bytes()), None)
+SANITIZED = bool(SANITIZERS)
 SANITIZER_EXIT = 99
 
 
@@ -71,6 +74,7 @@ class Tracewax:
             "TZ": "UTC",
             "LANG": "C.UTF-8",
             "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}",
+            "TSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:" + os.environ.get("TSAN_OPTIONS", ""),
             "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1",
         }
 

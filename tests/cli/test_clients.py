@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from collecting import ACCEPTED, Collector, add_sender, ids
-from harness import BUILD, ROOT, SANITIZED, lines, notes, wait_for
+from harness import BUILD, ROOT, SANITIZED, SANITIZERS, lines, notes, wait_for
 
 EXAMPLES = ROOT / "docs/examples"
 
@@ -125,7 +125,7 @@ def build_c_example(tw):
     (tw.dir / "include").mkdir()
     shutil.copy(ROOT / "logd/client/tracewax.h", tw.dir / "include")
     subprocess.run(["cc", "-Wall", "-Werror", "-Iinclude", EXAMPLES / "send.c", f"-L{BUILD}",
-                    *["-fsanitize=address,undefined"] * SANITIZED, "-ltracewax", "-lcurl"],
+                    *[f"-fsanitize={SANITIZERS}"] * SANITIZED, "-ltracewax", "-lcurl"],
                    cwd=tw.dir, check=True)
     return tw.dir / "a.out"
 

@@ -24,3 +24,7 @@ fuzz-stretch:
 	@.ci/install-packages build test
 	@$(MAKE) -s -j$(JOBS) test-programs $(BUILD)/tests/fuzz/stretch
 	@$(FUZZ) stretch $(SECONDS) $(TARGET)
+
+# Any report fails the test whose process made it.
+test-threads:
+	@$(MAKE) -s test BUILD=build-threads CFLAGS="-O1 -g1" SANITIZE=-fsanitize=thread

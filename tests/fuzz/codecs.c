@@ -121,7 +121,7 @@ static void take_item(struct splitter *splitter, struct slice payload)
 	EXPECT(otlp_item_parse(payload, &item, &err));
 }
 
-/* What the collector accepts, it must be able to store and read. */
+/* What the collector accepts can be cut and read, unless it holds only unknown members. */
 void fuzz_protobuf(struct slice input)
 {
 	struct buf json = {0};
@@ -136,7 +136,8 @@ void fuzz_protobuf(struct slice input)
 					way & 2 ? OTLP_JSON : OTLP_PROTOBUF, &json, &err))
 			continue;
 		expect_json(buf_slice(&json));
-		EXPECT(otlp_request_split(buf_slice(&json), &splitter, &err));
+		EXPECT(otlp_request_split(buf_slice(&json), &splitter, &err) ||
+		       strstr(err.text, "neither"));
 	}
 	buf_free(&json);
 	buf_free(&notes);

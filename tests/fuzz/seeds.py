@@ -1,4 +1,4 @@
-"""Where each target starts: the other tests' samples, and small parts of ../shared if it is there."""
+"""Where each target starts: the other tests' samples, and small parts of ../shared if present."""
 import gzip
 import io
 import json

@@ -1,8 +1,8 @@
 /*
  * stretch TARGET SECONDS FOUND FILE...
  * Looks for work that grows faster than its input, which a fuzzer's small inputs hide. It repeats
- * a part of a file, and then four times as often. What it is running is in FOUND, and the inputs
- * that took over nine times as long stay in FOUND-1, FOUND-2...
+ * one or two parts of a file, and then four times as often. What it is running is in FOUND, and the
+ * inputs that took over nine times as long stay in FOUND-1, FOUND-2...
  */
 #include <stdio.h>
 #include <sys/resource.h>
@@ -12,13 +12,13 @@
 #include "schema/base/file.h"
 #include "tests/fuzz/fuzz.h"
 
-#define FIRST_SIZE (192 * KIB)
+#define FIRST_SIZE (64 * KIB)
 #define WORTH_A_LOOK (CLOCKS_PER_SEC / 25)
 #define SECONDS_MAX 60
 #define MEMORY_MAX (2048 * MIB)
 
 struct stretch {
-	struct slice whole, part;
+	struct slice part;
 	const char *joint;
 	uint64_t numbered; /* says which strings get the number of their copy, as ids need */
 };
@@ -41,16 +41,22 @@ static void add_copy(struct buf *out, const struct stretch *stretch, size_t numb
 	buf_add_str(out, stretch->joint);
 }
 
-static clock_t time_at(const struct stretch *stretch, size_t size, const char *found)
+/* The second part, if it has a joint, starts after the first does. */
+static clock_t time_at(struct slice whole, const struct stretch parts[static 2], size_t size,
+		       const char *found)
 {
-	size_t at = (size_t)(stretch->part.ptr - stretch->whole.ptr);
 	struct buf input = {0};
 	FILE *file = fopen(found, "wbe");
 
-	buf_add(&input, slice_head(stretch->whole, at));
-	for (size_t number = 0; input.len < at + size; number++)
-		add_copy(&input, stretch, number);
-	buf_add(&input, slice_from(stretch->whole, at));
+	for (size_t i = 0; i < 2 && parts[i].joint; i++) {
+		size_t before = (size_t)(parts[i].part.ptr - whole.ptr);
+
+		buf_add(&input, slice_head(whole, before));
+		whole = slice_from(whole, before);
+		for (size_t number = 0, end = input.len + size; input.len < end; number++)
+			add_copy(&input, &parts[i], number);
+	}
+	buf_add(&input, whole);
 	EXPECT(file && file_write_all(fileno(file), buf_slice(&input)) && fclose(file) == 0);
 	clock_t start = clock();
 
@@ -60,12 +66,18 @@ static clock_t time_at(const struct stretch *stretch, size_t size, const char *f
 	return clock() - start;
 }
 
-static struct stretch choose(uint64_t *dice, struct slice whole)
+static struct stretch choose(uint64_t *dice, struct slice whole, size_t ways)
 {
-	struct stretch stretch = {whole, .joint = "", .numbered = dice_roll(dice, 2) * *dice};
-	size_t choice = dice_roll(dice, 3);
+	struct stretch stretch = {.joint = "", .numbered = dice_roll(dice, 2)};
+	size_t choice = dice_roll(dice, ways);
 
-	if (choice == 0) {
+	stretch.numbered *= *dice;
+	if (choice > 2) {
+		struct slice value = dice_pick_value(dice, whole, false);
+
+		if (slice_skip(&value, SLICE("\"")))
+			return (struct stretch){slice_head(value, 0), "long\\ttext ", 0};
+	} else if (choice == 0) {
 		stretch.part = dice_pick_lines(dice, whole);
 	} else if (choice == 1) {
 		stretch.part = dice_pick_value(dice, whole, true);
@@ -75,6 +87,19 @@ static struct stretch choose(uint64_t *dice, struct slice whole)
 		stretch.part = slice_head(slice_from(whole, dice_roll(dice, whole.len)),
 					  1 + dice_roll(dice, (size_t)2 << dice_roll(dice, 6)));
 	return stretch;
+}
+
+/* One long text that many small items refer to costs the product of the two. */
+static void choose_parts(uint64_t *dice, struct slice whole, struct stretch ret[static 2])
+{
+	struct stretch many = choose(dice, whole, 3);
+	struct stretch other = choose(dice, whole, 8);
+	bool swap = other.part.ptr < many.part.ptr;
+
+	ret[0] = swap ? other : many;
+	ret[1] = swap ? many : other;
+	if (!dice_roll(dice, 4))
+		ret[1].joint = NULL;
 }
 
 int main(int argc, char **argv)
@@ -95,10 +120,13 @@ int main(int argc, char **argv)
 				 &err));
 		if (!whole.len)
 			continue;
-		struct stretch stretch = choose(&dice, buf_slice(&whole));
-		clock_t small = time_at(&stretch, FIRST_SIZE, argv[3]);
+		struct slice bytes = buf_slice(&whole);
+		struct stretch parts[2];
+
+		choose_parts(&dice, bytes, parts);
+		clock_t small = time_at(bytes, parts, FIRST_SIZE, argv[3]);
 		clock_t large =
-			small < WORTH_A_LOOK ? 0 : time_at(&stretch, 4 * FIRST_SIZE, argv[3]);
+			small < WORTH_A_LOOK ? 0 : time_at(bytes, parts, 4 * FIRST_SIZE, argv[3]);
 
 		if (large <= 9 * small)
 			continue;
