@@ -4,7 +4,15 @@
 #include "logd/index/threads.h"
 #include "logd/index/walk.h"
 #include "schema/adapters/derive.h"
+#include "schema/base/encoding.h"
 #include "schema/sql.h"
+
+/* Any change to the tables changes it too, so that an older log is never taken for a forged one. */
+static uint64_t rules_version(void)
+{
+	return (uint64_t)DERIVE_VERSION << 32 |
+	       big_endian_get(hash_of(slice_str(sql_index)).bytes, 4);
+}
 
 bool index_is_current(struct db *db)
 {
@@ -12,7 +20,7 @@ bool index_is_current(struct db *db)
 	struct err ignored;
 
 	return db_run(db, "SELECT max(version) FROM main.derivation", &version, &ignored) &&
-	       version == DERIVE_VERSION;
+	       version == rules_version();
 }
 
 bool index_create(struct db *db, bool temporary, struct err *err)
@@ -31,7 +39,7 @@ bool index_create(struct db *db, bool temporary, struct err *err)
 		}
 		buf_printf(&sql, "%.*s\n", SLICE_FMT(line));
 	}
-	buf_printf(&sql, "INSERT INTO derivation VALUES (%d)", DERIVE_VERSION);
+	buf_printf(&sql, "INSERT INTO derivation VALUES (%" PRIu64 ")", rules_version());
 	bool ok = db_exec(db, buf_str(&sql), err);
 
 	buf_free(&sql);

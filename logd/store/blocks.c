@@ -33,7 +33,9 @@ static bool unpack(ZSTD_DCtx **unpacker, struct slice frame, uint64_t size, stru
 {
 	if (size > BLOCK_BODY_MAX)
 		return err_set(err, ERR_DAMAGED, "it claims to be larger than any block");
-	if (ZSTD_findFrameCompressedSize(frame.ptr, frame.len) != frame.len)
+	/* Some builds of the library also read the formats from before RFC 8878. */
+	if (!slice_starts(frame, SLICE("\x28\xb5\x2f\xfd")) ||
+	    ZSTD_findFrameCompressedSize(frame.ptr, frame.len) != frame.len)
 		return err_set(err, ERR_DAMAGED, "its body is not exactly one zstd frame");
 	if (!*unpacker)
 		*unpacker = ZSTD_createDCtx();

@@ -14,20 +14,29 @@ static bool take_epoch(struct writer *writer, const struct record *record, const
 	return keys_load_epoch(writer->store->dir, key, &writer->epoch, err);
 }
 
+/* The record that names the epoch key in force. */
+static bool last_key_change(struct store *store, uint64_t *ret, struct err *err)
+{
+	uint64_t revocation = 0;
+
+	if (!index_last_mark(&store->db, RECORD_HANDOVER, store->sealed, ret, err) ||
+	    !index_last_mark(&store->db, RECORD_KEY_REVOKED, store->sealed, &revocation, err))
+		return false;
+	*ret = MAX(*ret, revocation);
+	return true;
+}
+
 bool epochs_catch_up(struct writer *writer, struct err *err)
 {
 	struct store *store = writer->store;
 	struct vkey expected = store->genesis.epoch;
 	const struct record *record = NULL;
-	uint64_t handover = 0;
-	uint64_t revocation = 0;
+	uint64_t seq = 0;
 
 	if (writer->keyless)
 		return true;
-	if (!index_last_mark(&store->db, RECORD_HANDOVER, store->sealed, &handover, err) ||
-	    !index_last_mark(&store->db, RECORD_KEY_REVOKED, store->sealed, &revocation, err))
+	if (!last_key_change(store, &seq, err))
 		return false;
-	uint64_t seq = MAX(handover, revocation);
 
 	if (!writer->epoch || seq != writer->epoch_seq) {
 		if (!store_record(store, seq, &record, err))
@@ -77,18 +86,23 @@ bool writer_rotate(struct writer *writer, struct err *err)
 	return change_epoch(writer, &(struct buf){0}, NULL, err);
 }
 
-bool writer_revoke(const char *dir, uint64_t from, const struct warrant *warrant,
+bool writer_revoke(const char *dir, uint64_t *from, const struct warrant *warrant,
 		   struct writer **ret, struct err *err)
 {
 	struct buf fields = {0};
+	uint64_t follows = 0;
 
 	if (!writer_open_as(dir, OPEN_KEYLESS, ret, err) || !writer_begin(*ret, err) ||
-	    !writer_check_authority(*ret, warrant->authority, err))
+	    !writer_check_authority(*ret, warrant->authority, err) ||
+	    !last_key_change((*ret)->store, &follows, err))
 		return false;
-	if (from > writer_size(*ret))
+	if (*from > writer_size(*ret))
 		return err_set(err, ERR_USAGE, "the log has only %" PRIu64 " records",
 			       writer_size(*ret));
-	fields_put_count(&fields, "from", from);
+	/* The tail loses the old key's signature along with the head. */
+	*from = MIN(*from, (*ret)->open.first);
+	fields_put_count(&fields, "from", *from);
+	fields_put_count(&fields, "follows", follows);
 	(*ret)->keyless = false;
 	return change_epoch(*ret, &fields, warrant, err);
 }

@@ -118,10 +118,11 @@ MUST_USE bool writer_count_sessions(struct writer *writer, int64_t idle_since, i
 MUST_USE bool writer_rotate(struct writer *writer, struct err *err);
 /*
  * Open the log without its epoch key, and put a new one in force by the authority's order. Records
- * from `from` on are then known as doubtful. Close `*ret` whatever the result.
+ * from `*from` on, which is lowered to cover the tail, are then known as doubtful. Close `*ret`
+ * whatever the result.
  */
 struct warrant;
-MUST_USE bool writer_revoke(const char *dir, uint64_t from, const struct warrant *warrant,
+MUST_USE bool writer_revoke(const char *dir, uint64_t *from, const struct warrant *warrant,
 			    struct writer **ret, struct err *err);
 /* When the present epoch began, by the log's clock. */
 int64_t writer_epoch_start(const struct writer *writer);

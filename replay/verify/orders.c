@@ -47,17 +47,24 @@ static void complain(struct orders *orders, const char *kind, const struct recor
 static void read_new_epoch(struct orders *orders, const struct record *record, bool closes)
 {
 	uint64_t from = record->seq;
+	uint64_t follows = orders->epoch_seq;
 	struct vkey next;
 
 	if (!closes || !fields_get_vkey(record->payload, "epoch", &next) ||
 	    (record->kind == RECORD_KEY_REVOKED &&
-	     !fields_get_count(record->payload, "from", &from))) {
+	     !(fields_get_count(record->payload, "from", &from) &&
+	       fields_get_count(record->payload, "follows", &follows)))) {
 		complain(orders, "signature", record,
 			 "this change of key is malformed, or lacks its closing checkpoint");
 		return;
 	}
+	if (follows != orders->epoch_seq && !orders->lost_track && !orders->report->damaged.len)
+		complain(orders, "signature", record,
+			 "this revocation follows a change of key that is not here");
 	ranges_add(&orders->report->revoked, from, record->seq);
+	orders->report->revocations += record->kind == RECORD_KEY_REVOKED;
 	orders->epoch = next;
+	orders->epoch_seq = record->seq;
 	orders->report->epochs++;
 }
 

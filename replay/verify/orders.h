@@ -8,7 +8,8 @@ struct orders {
 	struct report *report;
 	struct hash genesis;
 	struct vkey authority, epoch;
-	bool lost_track; /* damage may have hidden a handover */
+	uint64_t epoch_seq; /* the record that named `epoch` */
+	bool lost_track;    /* damage may have hidden a handover */
 	struct terms terms;
 	struct ranges absent;
 	struct ranges expired; /* named by an expiry, and so to be checked one by one */

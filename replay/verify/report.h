@@ -35,7 +35,7 @@ struct problem {
 struct report {
 	bool opened;
 	struct trust trust;
-	uint64_t records, blocks, epochs, erased, anchored;
+	uint64_t records, blocks, epochs, revocations, erased, anchored;
 	uint64_t pending;	/* erasures that are ordered and not complete */
 	struct ranges damaged;	/* records that no signature vouches for */
 	struct ranges disowned; /* signed by the identity key, but not by the key of their epoch */

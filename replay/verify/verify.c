@@ -217,6 +217,9 @@ static void check_authentic(struct walk *walk, const struct stored_block *stored
 		ranges_add(&walk->unlinked, block->first, block_end(block));
 	for (const struct record *record = block->records.items; record <= last; record++)
 		orders_read(&walk->orders, record, !is_tail && record == last);
+	/* Only the new key has signed this block, so the old one vouches for none of it. */
+	if (last->kind == RECORD_KEY_REVOKED)
+		ranges_add(&walk->report->revoked, block->first, last->seq);
 	walk->last = last->hash;
 }
 

@@ -150,8 +150,13 @@ static void add_erasures(const struct report *report, struct buf *out)
 
 static void add_revoked(const struct report *report, struct buf *out)
 {
-	if (!report->revoked.len)
+	if (!report->revoked.len) {
+		if (report->revocations)
+			buf_add_str(
+				out,
+				"revoked\tthe authority replaced an epoch key, and put no record in doubt\n");
 		return;
+	}
 	buf_add_str(out, "revoked\trecords ");
 	ranges_format(&report->revoked, out);
 	buf_add_str(out, " were signed by a key that the authority later revoked: its thief "

@@ -57,6 +57,7 @@ TABLES = {
 
 def decompress(frame: bytes, size: int) -> bytes:
     require(0 < size <= LARGEST_BODY, "records", "a block's size is beyond the limits")
+    require(frame.startswith(zstandard.FRAME_HEADER), "records", "a frame is not of RFC 8878")
     stream = zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj()
     body = bytearray()
     # Small pieces keep a frame that lies about its size from filling the memory.
@@ -177,6 +178,8 @@ class LogCheck:
                     f"the block at {first} has a wrong frontier")
             self.block_covers.update(cover(first, first + count))
             self.block_ends.add(first + count)
+            if self.history.revoked and self.history.revoked[-1][1] == first + count - 2:
+                self.history.revoked.append((first, first + count - 2))
         require(self.block_ends, "records", "there is no block")
 
     def check_nodes(self) -> None:

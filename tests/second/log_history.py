@@ -134,8 +134,11 @@ class History:
     def take_fields(self, record: Record, fields: Fields) -> None:
         kind, seq = record.kind, record.seq
         if kind in KEY_CHANGES:
+            previous = self.key_changes[-1][0].seq if self.key_changes else 0
             self.key_changes.append((record, Key.read(fields.first("epoch"))))
             if kind == KEY_REVOKED:
+                require(read_decimal(fields.first("follows")) == previous, "orders",
+                        f"record {seq} follows another change of key")
                 self.revoked.append((read_decimal(fields.first("from")), seq - 1))
         elif kind == ERASE:
             self.erases.append((seq, read_ranges(fields.first("records", b""), seq)))

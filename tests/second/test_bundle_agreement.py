@@ -66,14 +66,14 @@ def test_anchors_before_within_and_after_a_bundle(copy):
     judge(copy, items, TAMPERED, [tw.file("fork", copy.log.head)])
 
 
-def test_only_a_later_revocation_lets_a_change_of_key_be_hidden(copy):
+def test_a_change_of_key_cannot_be_hidden_even_before_a_revocation(copy):
     def without_handover(name):
         items = export(copy.tw.stranger(name), status=3)
         return restate([i.as_other() if i.tag == "R" and i.kind == HANDOVER else i for i in items])
 
     judge(copy, without_handover("before"), TAMPERED)
     copy.adopt()("key", "revoke", "--from", "9", "--reason", "a test")
-    assert judge(copy, without_handover("after"), INTACT)["epochs"] == 2
+    judge(copy, without_handover("after"), TAMPERED)
 
 
 def altered(item, at):

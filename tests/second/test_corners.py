@@ -8,6 +8,16 @@ from forge import ERASE, EVENT, EXPIRE, HANDOVER, RETENTION, SENDER, SESSION, Ke
 from second.comparing import INTACT, TAMPERED, TROUBLE, UNANCHORED, agree
 
 KEY_REVOKED, ERASE_DONE, HOLD, RELEASE = 33, 35, 36, 37
+
+
+def last_change(copy):
+    return max(seq for seq, record in enumerate(copy.log.records)
+               if record.kind in (0, HANDOVER, KEY_REVOKED))
+
+
+def revoke(copy, start):
+    return copy.order(KEY_REVOKED,
+                      f"from {start}\nfollows {last_change(copy)}\nepoch {copy.epoch.vkey}\n")
 DAY = 86400 * 10**9
 
 
@@ -29,13 +39,17 @@ DAY = 86400 * 10**9
     (TAMPERED, RETENTION, "keep 5 *\n"), (TAMPERED, RETENTION, "floor 0\nkeep\n"),
     (TAMPERED, RETENTION, "floor 0\nkeep 9223372037 *\n"),
     (INTACT, HANDOVER, "epoch {key}"), (TAMPERED, HANDOVER, ""), (TAMPERED, HANDOVER, "epoch x"),
-    (INTACT, KEY_REVOKED, "from 0\nepoch {key}\n"), (INTACT, KEY_REVOKED, "from 99\nepoch {key}\n"),
-    (TAMPERED, KEY_REVOKED, "epoch {key}\n"), (TAMPERED, KEY_REVOKED, "from 0\n"),
+    (INTACT, KEY_REVOKED, "from 0\nfollows {change}\nepoch {key}\n"),
+    (INTACT, KEY_REVOKED, "from 99\nfollows {change}\nepoch {key}\n"),
+    (TAMPERED, KEY_REVOKED, "follows {change}\nepoch {key}\n"),
+    (TAMPERED, KEY_REVOKED, "from 0\nfollows {change}\n"),
+    (TAMPERED, KEY_REVOKED, "from 0\nepoch {key}\n"),
+    (TAMPERED, KEY_REVOKED, "from 0\nfollows 1\nepoch {key}\n"),
 ])
 def test_the_fields_of_a_record(copy, status, kind, fields):
     own = len(copy.log.records)
     add = copy.order if kind in (KEY_REVOKED, ERASE, HOLD, RELEASE, RETENTION) else copy.append
-    add(kind, fields.format(own=own, last=own - 1, key=copy.epoch.vkey))
+    add(kind, fields.format(own=own, last=own - 1, key=copy.epoch.vkey, change=last_change(copy)))
     copy.sign()
     copy.agree(status)
 
@@ -55,10 +69,30 @@ def test_pending_and_revoked_are_counted_alike(copy):
     copy.append(EXPIRE)
     copy.append(ERASE_DONE, f"through {first}")
     for start in (9, 4, 6):
-        last = copy.order(KEY_REVOKED, f"from {start}\nepoch {copy.epoch.vkey}\n")
+        last = revoke(copy, start)
     copy.sign()
     report = copy.agree(INTACT)
     assert (report["pending_erasures"], report["revoked"]) == (1, last - 4)
+
+
+def test_a_revocation_puts_its_whole_block_in_doubt(copy):
+    first = copy.append(EVENT)
+    copy.append(EVENT)
+    revoke(copy, first + 2)
+    for _ in range(2):
+        copy.log.blocks[-2].records += copy.log.blocks.pop().records
+    copy.sign()
+    assert copy.agree(INTACT)["revoked"] == 2
+
+
+def test_a_frame_of_zstd_0_7_is_refused(copy):
+    records = copy.log.blocks[-1].records
+    body = encode(records, seeded=False)
+    frame = (b"\x27\xb5\x2f\xfd\0\x50" + (1 << 22 | len(body)).to_bytes(3, "big") + body
+             + b"\xc0\0\0")
+    copy.tw.sql("UPDATE blocks SET seed = NULL, size = ?, body = ? WHERE first = ?",
+                len(body), frame, copy.log.seq(records[0]))
+    copy.agree(TAMPERED)
 
 
 def test_an_erase_done_does_not_finish_what_comes_after_it(copy):
@@ -82,7 +116,8 @@ def test_an_order_erases_only_the_kinds_that_can_be(copy, kind, status):
     (KEY_REVOKED, "old", TAMPERED), (KEY_REVOKED, "new", INTACT)])
 def test_which_key_signs_a_change_of_key(copy, kind, signer, status):
     new = Key("new")
-    (copy.append if kind == HANDOVER else copy.order)(kind, f"from 3\nepoch {new.vkey}\n")
+    (copy.append if kind == HANDOVER else copy.order)(
+        kind, f"from 3\nfollows {last_change(copy)}\nepoch {new.vkey}\n")
     copy.sign(copy.identity, new if signer == "new" else copy.epoch)
     copy.agree(status)
 

@@ -29,7 +29,7 @@ static bool revoke(const struct call *call, struct err *err)
 		   err_set(err, ERR_USAGE,
 			   "give --from RECORD, the first that an intruder could have written")) &&
 		  call_count(call, "from", &from, err) && authority_load(&authority, call, err) &&
-		  writer_revoke(call->log, from, &authority.warrant, &writer, err);
+		  writer_revoke(call->log, &from, &authority.warrant, &writer, err);
 
 	if (ok)
 		say("revoked the epoch key and put a new one in its place; `verify` now warns of the "
