@@ -6,16 +6,6 @@
 #define TALL_HEIGHT_MIN 36
 #define EIGHTHS 8
 
-struct bucket {
-	double steps;
-	enum severity worst;
-};
-
-struct histogram {
-	int64_t first, last;
-	size_t len;
-};
-
 size_t activity_lines(struct view *view, size_t height)
 {
 	if (!view->rows || height < HEIGHT_MIN || terminal_width() < WIDTH_MIN)
@@ -30,24 +20,42 @@ static size_t bucket_of(const struct histogram *histogram, int64_t time)
 	return MIN((size_t)(share * (double)histogram->len), histogram->len - 1);
 }
 
-/* Each session's steps are spread evenly over its time. Gives the most that a bucket has. */
-static double fill(struct view *view, const struct histogram *histogram, struct bucket *buckets)
+static void span(struct view *view, struct histogram *histogram)
 {
-	double most = 1;
+	if (histogram->spanned == view->version)
+		return;
+	histogram->spanned = view->version;
+	histogram->first = INT64_MAX;
+	histogram->last = 0;
+	for (size_t i = 0; i < view->rows; i++) {
+		histogram->first = MIN(histogram->first, sessions_at(view, i)->start);
+		histogram->last = MAX(histogram->last, sessions_at(view, i)->end);
+	}
+}
 
+/* Each session's steps are spread evenly over its time. */
+static void fill(struct view *view, struct histogram *histogram, size_t len)
+{
+	if (histogram->filled == view->version && histogram->len == len)
+		return;
+	struct bucket *buckets = mem_zeroed(len, sizeof(*buckets));
+
+	free(histogram->buckets);
+	histogram->buckets = buckets;
+	histogram->filled = view->version;
+	histogram->len = len;
+	histogram->most = 1;
 	for (size_t i = 0; i < view->rows; i++) {
 		const struct listed *listed = sessions_at(view, i);
-		const struct session_row *row = listed_row(listed);
-		size_t from = bucket_of(histogram, session_start(row));
-		size_t to = bucket_of(histogram, session_end(row));
+		size_t from = bucket_of(histogram, listed->start);
+		size_t to = bucket_of(histogram, listed->end);
 
 		buckets[from].worst = MAX(buckets[from].worst, listed->worst);
 		for (size_t at = from; at <= to; at++) {
-			buckets[at].steps += (double)MAX(row->tally.steps, 1) / (double)(to - from + 1);
-			most = MAX(most, buckets[at].steps);
+			buckets[at].steps += (double)MAX(listed->steps, 1) / (double)(to - from + 1);
+			histogram->most = MAX(histogram->most, buckets[at].steps);
 		}
 	}
-	return most;
 }
 
 /* `below` lines of bars stand under this one, of `lines` in all. */
@@ -73,32 +81,24 @@ static void draw_axis(const struct bucket *bucket, bool selected, struct pen *pe
 
 void activity_draw(struct view *view, size_t line, struct pen *pen)
 {
-	struct histogram histogram = {.first = INT64_MAX};
+	struct histogram *histogram = &((struct sessions *)view)->histogram;
 	size_t lines = view->head - 1;
 
-	for (size_t i = 0; i < view->rows; i++) {
-		const struct session_row *row = listed_row(sessions_at(view, i));
-
-		histogram.first = MIN(histogram.first, session_start(row));
-		histogram.last = MAX(histogram.last, session_end(row));
-	}
-	bool days = histogram.last - histogram.first > 7 * TIME_DAY;
-	struct short_text from = time_local(histogram.first, days ? "%Y-%m-%d" : "%b %d %H:%M");
-	struct short_text to = time_local(histogram.last, days ? "%Y-%m-%d %Z" : "%b %d %H:%M %Z");
+	span(view, histogram);
+	bool days = histogram->last - histogram->first > 7 * TIME_DAY;
+	struct short_text from = time_local(histogram->first, days ? "%Y-%m-%d" : "%b %d %H:%M");
+	struct short_text to = time_local(histogram->last, days ? "%Y-%m-%d %Z" : "%b %d %H:%M %Z");
 	const char *above = line + 1 == lines ? "steps" : "";
 
 	pen_printf(pen, STYLE_QUIET, "%*s ", (int)strlen(from.text), line == lines ? from.text : above);
 	pen_right(pen, STYLE_QUIET, " %*s ", (int)strlen(to.text), line == lines ? to.text : "");
-	histogram.len = MAX(pen_room(pen), 1);
-	struct bucket *buckets = mem_zeroed(histogram.len, sizeof(*buckets));
-	double most = fill(view, &histogram, buckets);
-	size_t selected = bucket_of(&histogram, session_start(listed_row(sessions_at(view, view->cursor))));
+	fill(view, histogram, MAX(pen_room(pen), 1));
+	size_t selected = bucket_of(histogram, sessions_at(view, view->cursor)->start);
 
-	for (size_t at = 0; at < histogram.len; at++) {
+	for (size_t at = 0; at < histogram->len; at++) {
 		if (line == lines)
-			draw_axis(&buckets[at], at == selected, pen);
+			draw_axis(&histogram->buckets[at], at == selected, pen);
 		else
-			draw_bar(&buckets[at], most, lines - 1 - line, lines, pen);
+			draw_bar(&histogram->buckets[at], histogram->most, lines - 1 - line, lines, pen);
 	}
-	free(buckets);
 }

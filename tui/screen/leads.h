@@ -42,3 +42,6 @@ void leads_grow(struct leads *leads, size_t rows);
 /* Esc stops a sweep, and Enter takes the accent along to the timeline. */
 bool leads_act(struct view *view, enum action action);
 void leads_draw_sweep(const struct leads *leads, const struct sweep *sweep, struct pen *pen);
+
+/* What the ops of a view that sweeps have in common. */
+#define SWEEPING_OPS .scope = IN_SIGHTINGS, .act = leads_act, .record = leads_record

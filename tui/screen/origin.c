@@ -247,7 +247,6 @@ static bool matches(struct view *view, size_t row, struct slice needle)
 }
 
 static const struct view_ops ops = {
-	.scope = IN_SIGHTINGS,
 	.title = title,
 	.close = close_paths,
 	.draw_row = draw_row,
@@ -255,12 +254,11 @@ static const struct view_ops ops = {
 	.detail = detail,
 	.draw_status = draw_status,
 	.list_percent = 65,
-	.act = leads_act,
 	.work = work,
+	SWEEPING_OPS,
 	.filter_changed = start_over,
 	.reveal_changed = start_over,
 	.place = place,
-	.record = leads_record,
 	.item_matches = matches,
 };
 

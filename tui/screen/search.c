@@ -131,7 +131,6 @@ static int64_t time_of(struct view *view, size_t row)
 }
 
 static const struct view_ops ops = {
-	.scope = IN_SIGHTINGS,
 	.title = title,
 	.close = close_results,
 	.draw_row = draw_row,
@@ -139,12 +138,11 @@ static const struct view_ops ops = {
 	.detail = detail,
 	.draw_status = draw_status,
 	.list_percent = 55,
-	.act = leads_act,
 	.work = work,
+	SWEEPING_OPS,
 	.filter_changed = start_over,
 	.reveal_changed = start_over,
 	.place = place,
-	.record = leads_record,
 	.item_matches = matches,
 	.item_time = time_of,
 };

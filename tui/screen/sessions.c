@@ -27,11 +27,12 @@ static void close_sessions(struct view *view)
 	for (size_t i = 0; i < view->ui->log_count; i++)
 		roll_free(&sessions_of(view)->rolls[i]);
 	free(sessions_of(view)->rolls);
+	free(sessions_of(view)->histogram.buckets);
 	free(sessions_of(view)->rows.items);
 }
 
-/* Each count outranks all that follow it, up to a cap. */
-static void weigh(struct listed *listed)
+/* For the rank of risk, each count outranks all that follow it, up to a cap. */
+static void weigh(struct listed *listed, enum session_order order)
 {
 	static const struct surveyed unread;
 	const struct surveyed *found = listed_survey(listed);
@@ -44,8 +45,12 @@ static void weigh(struct listed *listed)
 		!tally->ended};
 
 	listed->worst = surveyed->findings.worst;
-	for (size_t i = 0; i < COUNT_OF(counts); i++)
-		listed->risk = listed->risk << 9 | MIN(counts[i], 511);
+	listed->steps = tally->steps;
+	listed->start = session_start(listed_row(listed));
+	listed->end = session_end(listed_row(listed));
+	listed->rank = order == ORDER_SIZE ? tally->steps : 0;
+	for (size_t i = 0; order == ORDER_RISK && i < COUNT_OF(counts); i++)
+		listed->rank = listed->rank << 9 | MIN(counts[i], 511);
 }
 
 static int by_name(struct slice a, struct slice b)
@@ -60,17 +65,13 @@ static int compare(const void *left, const void *right, void *context)
 	enum session_order by = ((const struct sessions *)context)->order;
 	const struct listed *a = left;
 	const struct listed *b = right;
-	const struct session_row *a_row = listed_row(a);
-	const struct session_row *b_row = listed_row(b);
+	int order = by == ORDER_NAME ? by_name(session_name(listed_row(a)), session_name(listed_row(b))) : 0;
 	const uint64_t ranks[][2] = {
-		{by == ORDER_RISK ? b->risk : 0, by == ORDER_RISK ? a->risk : 0},
-		{by == ORDER_SIZE ? b_row->tally.steps : 0,
-		 by == ORDER_SIZE ? a_row->tally.steps : 0},
-		{(uint64_t)session_start(b_row), (uint64_t)session_start(a_row)},
-		{b_row->id, a_row->id},
-		{a->roll->log->number, b->roll->log->number},
+		{b->rank, a->rank},
+		{(uint64_t)b->start, (uint64_t)a->start},
+		{(uintptr_t)a->roll, (uintptr_t)b->roll},
+		{a->place, b->place},
 	};
-	int order = by == ORDER_NAME ? by_name(session_name(a_row), session_name(b_row)) : 0;
 
 	return order ? order : compare_ranks(ranks, COUNT_OF(ranks));
 }
@@ -99,7 +100,7 @@ static void list_roll(struct sessions *sessions, struct roll *roll)
 			struct listed *listed = LIST_PUSH(&sessions->rows);
 
 			*listed = (struct listed){.roll = roll, .place = i};
-			weigh(listed);
+			weigh(listed, sessions->order);
 		}
 		sessions->view.filtered_out += entry->judged && !entry->allowed;
 		sessions->sandboxes |=

@@ -15,9 +15,24 @@ enum session_order {
 struct listed {
 	struct roll *roll;
 	size_t place; /* in that */
-	/* As they were when the list was put in order. */
+	/* As they were when the list was put in order, and at hand for that and for the histogram. */
 	enum severity worst;
-	uint64_t risk;
+	uint64_t rank, steps;
+	int64_t start, end;
+};
+
+struct bucket {
+	double steps;
+	enum severity worst;
+};
+
+/* It is kept from one drawing to the next. */
+struct histogram {
+	uint64_t spanned, filled; /* the view's version when the times and the buckets were worked out */
+	int64_t first, last;
+	struct bucket *buckets;
+	size_t len;
+	double most;
 };
 
 struct sessions {
@@ -25,6 +40,7 @@ struct sessions {
 	struct roll *rolls; /* one for each log */
 	LIST(struct listed) rows;
 	enum session_order order;
+	struct histogram histogram;
 	size_t name_cells, log_cells;
 	bool sandboxes; /* some name needs its sandbox */
 	bool listed;	/* the first pass is through */
