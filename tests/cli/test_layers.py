@@ -5,15 +5,24 @@ import subprocess
 
 from harness import BUILD, ROOT
 
-LAYERS = ["schema", "logd", "replay", "tui"]
+PAGE = (ROOT / "docs/architecture.md").read_text()
+FOLDERS = re.findall(r"^\| `([a-z/]+)` \|", PAGE, re.M)
 
 
-def test_no_layer_includes_a_later_one():
-    upward = [(str(path), used) for place, layer in enumerate(LAYERS)
+def test_a_folder_includes_only_those_above_it_in_the_architecture_page():
+    upward = [(str(path), used) for layer in ("schema", "logd", "replay", "tui")
               for path in (ROOT / layer).rglob("*.[ch]")
-              for used in re.findall(r'#include "(\w+)/[^"]*\.h"', path.read_text())
-              if used not in LAYERS[:place + 1]]
+              for used in re.findall(r'#include "([\w/]+)/\w+\.h"', path.read_text())
+              if FOLDERS.index(used) > FOLDERS.index(str(path.parent.relative_to(ROOT)))]
     assert upward == []
+
+
+def test_the_examples_of_that_page_compile():
+    examples = re.findall(r"```c\n(.*?)```", PAGE, re.S)
+    assert examples
+    for example in examples:
+        subprocess.run(["cc", "-std=c11", "-D_GNU_SOURCE", "-Wall", "-Werror", "-fsyntax-only",
+                        f"-I{ROOT}", "-xc", "-"], input=example.encode(), check=True)
 
 
 def test_no_name_is_defined_twice():

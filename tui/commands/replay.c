@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "replay/state/seek.h"
+#include "replay/seek/seek.h"
 #include "replay/state/state.h"
 #include "schema/codec/json_write.h"
 #include "tui/cli/browsing.h"

@@ -1,5 +1,5 @@
 /* A session played back: it shows nothing that had not happened yet, and executes nothing. */
-#include "replay/state/seek.h"
+#include "replay/seek/seek.h"
 #include "replay/state/state.h"
 #include "tui/screen/steps.h"
 

@@ -1,4 +1,4 @@
-#include "replay/state/seek.h"
+#include "replay/seek/seek.h"
 
 #include "replay/state/effects.h"
 
