@@ -26,10 +26,7 @@ static struct account *account_of(struct collector *collector, const struct send
 	if (!*place) {
 		struct account *account = arena_alloc(&collector->names, sizeof(*account));
 
-		account->sender = *sender;
-		account->sender.name = arena_copy(&collector->names, sender->name);
-		account->sender.sandbox = arena_copy(&collector->names, sender->sandbox);
-		account->sender.env = arena_copy(&collector->names, sender->env);
+		account->sender = sender_copy(sender, &collector->names);
 		*place = collector->accounts.len;
 		*LIST_PUSH(&collector->accounts) = account;
 		if (sender->has_token)

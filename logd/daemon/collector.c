@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "logd/daemon/daemon.h"
 #include "logd/writer/keys.h"
+#include "schema/base/file.h"
 
 #define TICK TIME_SECOND
 #define DRAIN_TIME (3 * TIME_SECOND)
@@ -77,13 +77,7 @@ static bool open_loop(struct collector *collector, struct err *err)
 /* Senders must never be able to use up the descriptors that the log needs. */
 static bool reserve_descriptors(uint64_t connections, struct err *err)
 {
-	struct rlimit limit = {0};
-
-	if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-		return err_errno(err, "cannot read the limit on open files");
-	limit.rlim_cur = limit.rlim_max;
-	return (limit.rlim_max >= connections + SPARE_DESCRIPTORS &&
-		setrlimit(RLIMIT_NOFILE, &limit) == 0) ||
+	return file_raise_limit() >= connections + SPARE_DESCRIPTORS ||
 	       err_set(err, ERR_USAGE,
 		       "%" PRIu64 " connections need %" PRIu64
 		       " open files; raise `ulimit -Hn`, or lower --max-connections",

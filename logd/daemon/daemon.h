@@ -5,6 +5,7 @@
 #pragma once
 
 #include "logd/daemon/collector.h"
+#include "logd/daemon/refusals.h"
 #include "logd/ingest/ingest.h"
 #include "logd/witness/server.h"
 #include "logd/witness/witnessing.h"
@@ -16,42 +17,13 @@
 
 struct collector;
 
-/* Their names are stored in refusal records. */
-enum refusal {
-	REFUSAL_NONE,
-	REFUSAL_UNKNOWN_SENDER,
-	REFUSAL_TOO_LARGE,
-	REFUSAL_MALFORMED,
-	REFUSAL_UNSUPPORTED,
-	REFUSAL_TOO_FAST,
-	REFUSAL_CONNECTIONS,
-	REFUSAL_QUEUE_FULL,
-	REFUSAL_DISK_FULL,
-	REFUSAL_UNWRITABLE,
-	REFUSAL_STOPPING,
-	REFUSAL_STALLED,
-	REFUSAL_CUT_SHORT,
-	REFUSAL_UNFORWARDED,
-	REFUSALS,
-};
-
-struct refusal_kind {
-	const char *name, *text;
-	unsigned http_status;
-	bool passing; /* the same request may work later */
-};
-
-extern const struct refusal_kind refusal_kinds[REFUSALS];
-
 /* What one sender is using. It lasts as long as the collector. */
 struct account {
 	struct sender sender; /* id 0 for all who have not shown who they are */
 	size_t held, peers;
 	int64_t paid_until; /* when its rate will have caught up with what it has sent */
 	struct job *first, *last;
-	struct {
-		uint64_t count, bytes;
-	} refused[REFUSALS]; /* and not yet logged */
+	struct refusal_counts refused;
 };
 
 struct otlp_post {

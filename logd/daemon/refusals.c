@@ -23,16 +23,47 @@ const struct refusal_kind refusal_kinds[REFUSALS] = {
 	[REFUSAL_UNFORWARDED] = {"not_forwarded", "NATS is not taking events", 503, true},
 };
 
+bool refusal_counts_add(struct refusal_counts *counts, enum refusal refusal, uint64_t count,
+			uint64_t bytes)
+{
+	bool first = !counts->causes[refusal].count;
+
+	counts->causes[refusal].count += count;
+	counts->causes[refusal].bytes = add_capped(counts->causes[refusal].bytes, bytes);
+	return first;
+}
+
+bool refusal_counts_log(const struct refusal_counts *counts, struct writer *writer, uint64_t sender,
+			int64_t since, struct err *err)
+{
+	struct buf payload = {0};
+	bool ok = true;
+
+	for (enum refusal refusal = 0; ok && refusal < REFUSALS; refusal++) {
+		if (!counts->causes[refusal].count)
+			continue;
+		payload.len = 0;
+		fields_put(&payload, "cause", slice_str(refusal_kinds[refusal].name));
+		fields_put_count(&payload, "count", counts->causes[refusal].count);
+		fields_put_count(&payload, "bytes", counts->causes[refusal].bytes);
+		fields_put(&payload, "since", slice_str(time_rfc3339(since).text));
+		struct record record = {
+			.kind = RECORD_REFUSAL, .sender = sender, .payload = buf_slice(&payload)};
+
+		ok = writer_append(writer, &record, err);
+	}
+	buf_free(&payload);
+	return ok;
+}
+
 void refusal_count(struct collector *collector, struct account *account, enum refusal refusal,
 		   uint64_t count, uint64_t bytes)
 {
 	struct slice name = account->sender.id ? account->sender.name : SLICE("someone");
 
-	if (!account->refused[refusal].count)
+	if (refusal_counts_add(&account->refused, refusal, count, bytes))
 		collector_tell(collector, "refused %.*s: %s", SLICE_FMT(name),
 			       refusal_kinds[refusal].text);
-	account->refused[refusal].count += count;
-	account->refused[refusal].bytes = add_capped(account->refused[refusal].bytes, bytes);
 	collector->refused[refusal] += count;
 }
 
@@ -47,33 +78,14 @@ void refusal_add_answer(struct buf *out, enum refusal refusal, struct slice deta
 	buf_add_str(out, "}\n");
 }
 
-static bool log_one(struct collector *collector, const struct account *account,
-		    enum refusal refusal, struct err *err)
-{
-	struct buf payload = {0};
-
-	fields_put(&payload, "cause", slice_str(refusal_kinds[refusal].name));
-	fields_put_count(&payload, "count", account->refused[refusal].count);
-	fields_put_count(&payload, "bytes", account->refused[refusal].bytes);
-	fields_put(&payload, "since", slice_str(time_rfc3339(collector->refusals_since).text));
-	struct record record = {.kind = RECORD_REFUSAL,
-				.sender = account->sender.id,
-				.payload = buf_slice(&payload)};
-	bool ok = writer_append(collector->writer, &record, err);
-
-	buf_free(&payload);
-	return ok;
-}
-
 bool refusals_log(struct collector *collector, struct err *err)
 {
 	for (size_t i = 0; i < collector->accounts.len; i++) {
 		const struct account *account = collector->accounts.items[i];
 
-		for (enum refusal refusal = 0; refusal < REFUSALS; refusal++)
-			if (account->refused[refusal].count &&
-			    !log_one(collector, account, refusal, err))
-				return false;
+		if (!refusal_counts_log(&account->refused, collector->writer, account->sender.id,
+					collector->refusals_since, err))
+			return false;
 	}
 	return true;
 }
@@ -81,8 +93,7 @@ bool refusals_log(struct collector *collector, struct err *err)
 void refusals_forget(struct collector *collector)
 {
 	for (size_t i = 0; i < collector->accounts.len; i++)
-		memset(collector->accounts.items[i]->refused, 0,
-		       sizeof(collector->anonymous.refused));
+		collector->accounts.items[i]->refused = (struct refusal_counts){0};
 	collector->refusals_since = time_now();
 }
 

@@ -2,6 +2,16 @@
 
 #include "schema/proof/fields.h"
 
+struct sender sender_copy(const struct sender *sender, struct arena *arena)
+{
+	struct sender copy = *sender;
+
+	copy.name = arena_copy(arena, sender->name);
+	copy.sandbox = arena_copy(arena, sender->sandbox);
+	copy.env = arena_copy(arena, sender->env);
+	return copy;
+}
+
 void sender_format(const struct sender *sender, struct buf *out)
 {
 	fields_put(out, "name", sender->name);

@@ -13,6 +13,8 @@ struct sender {
 	uint64_t revoked; /* the seq of the record that revoked it, or 0 */
 };
 
+/* With its names in `arena`. */
+struct sender sender_copy(const struct sender *sender, struct arena *arena);
 /* The payload of a RECORD_SENDER. That of a RECORD_SENDER_REVOKED is "sender ID". */
 void sender_format(const struct sender *sender, struct buf *out);
 /* Apply the record if it is one of those two. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -138,7 +139,9 @@ mode_t file_mode(const char *path)
 bool file_starts(const char *path, struct slice prefix)
 {
 	struct stat status;
-	int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	int fd = stat(path, &status) == 0 && S_ISREG(status.st_mode)
+			 ? open(path, O_RDONLY | O_CLOEXEC)
+			 : -1;
 	uint8_t start[64];
 
 	if (fd < 0)
@@ -189,4 +192,14 @@ char *file_xdg_dir(const char *variable, const char *fallback)
 	if (base && *base)
 		return mem_printf("%s/tracewax", base);
 	return home && *home ? mem_printf("%s/%s/tracewax", home, fallback) : NULL;
+}
+
+uint64_t file_raise_limit(void)
+{
+	struct rlimit limit = {0};
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	const struct rlimit most = {limit.rlim_max, limit.rlim_max};
+
+	return setrlimit(RLIMIT_NOFILE, &most) == 0 ? limit.rlim_max : limit.rlim_cur;
 }

@@ -32,3 +32,6 @@ uint64_t file_size(const char *path);
 char *file_absolute(const char *path);
 /* `$variable/tracewax`, or `$HOME/fallback/tracewax`; NULL with neither. The caller frees it. */
 char *file_xdg_dir(const char *variable, const char *fallback);
+
+/* Raise this process's limit on open files as far as it may be, and give it. */
+uint64_t file_raise_limit(void);
