@@ -79,7 +79,7 @@ static bool log_stop(struct collector *collector, void *unused, struct err *err)
 	bool more = false;
 
 	(void)unused;
-	return log_totals(collector, RECORD_STOP, err) && writer_seal(collector->writer, err) &&
+	return log_totals(collector, RECORD_STOP, err) && writer_pack(collector->writer, err) &&
 	       writer_count_sessions(collector->writer, INT64_MAX, TIME_SECOND, &more, err);
 }
 

@@ -78,7 +78,7 @@ bool import_finish(struct import *import, struct err *err)
 	for (bool more = true; more;)
 		if ((!writer_in_transaction(import->writer) &&
 		     !writer_begin(import->writer, err)) ||
-		    !writer_seal(import->writer, err) ||
+		    !writer_pack(import->writer, err) ||
 		    !writer_count_sessions(import->writer, INT64_MAX, COUNTING_TURN, &more, err) ||
 		    !import_commit(import, err))
 			return false;

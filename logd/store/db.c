@@ -46,7 +46,9 @@ static bool db_error(struct db *db, int result, struct err *err)
 	case SQLITE_MISMATCH:
 		return err_set(err, ERR_DAMAGED, "the database is damaged (%s)", text);
 	default:
-		if (!system)
+		/* SQLite notes the system's cause only for these two, and keeps the last one. */
+		if (!system ||
+		    ((result & 0xff) != SQLITE_IOERR && (result & 0xff) != SQLITE_CANTOPEN))
 			return err_set(err, ERR_SYSTEM, "%s", text);
 		/* After a failed sync nobody knows what is on disk, so that is never just "full".
 		 */
@@ -142,10 +144,12 @@ bool db_open_reading(const char *path, struct db *ret, struct err *err)
 
 bool db_open_writing(const char *path, struct db *ret, struct err *err)
 {
+	/* Without a limit, a WAL that one slow reader made grow would keep its size. */
 	return open_guarded(path, "", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, ret, err) &&
 	       db_exec(ret,
 		       "PRAGMA cell_size_check = ON; PRAGMA synchronous = FULL;"
-		       "PRAGMA secure_delete = ON; PRAGMA cache_size = -8192",
+		       "PRAGMA secure_delete = ON; PRAGMA cache_size = -8192;"
+		       "PRAGMA journal_size_limit = 16777216",
 		       err);
 }
 

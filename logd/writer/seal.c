@@ -163,3 +163,9 @@ bool writer_seal(struct writer *writer, struct err *err)
 {
 	return seal_start(writer, err) && seal_finish(writer, err);
 }
+
+bool writer_pack(struct writer *writer, struct err *err)
+{
+	return writer_seal(writer, err) &&
+	       db_exec(&writer->store->db, "PRAGMA incremental_vacuum", err);
+}

@@ -108,6 +108,9 @@ MUST_USE bool writer_add_arrival(struct writer *writer, const struct arrival *ar
 
 /* Pack the tail into a block now. That happens by itself whenever a block is full. */
 MUST_USE bool writer_seal(struct writer *writer, struct err *err);
+/* The same, and give back the pages that held the tail, which are several times the block's size.
+ */
+MUST_USE bool writer_pack(struct writer *writer, struct err *err);
 /*
  * Store the counts of sessions that have none and were last written by `idle_since`, which spares
  * readers the work. Stops after about `budget` nanoseconds; `*ret_more` says if any are left.
