@@ -1,7 +1,8 @@
 #include "logd/proxy/child.h"
 
 #include <errno.h>
-#include <spawn.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,37 +20,52 @@ bool child_catch_signals(int *ret_fd, struct err *err)
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
 		sigdelset(&set, SIGHUP);
 	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	*ret_fd = sigprocmask(SIG_BLOCK, &set, NULL) == 0 ? signalfd(-1, &set, SFD_CLOEXEC) : -1;
 	return *ret_fd >= 0 || err_errno(err, "cannot catch signals");
 }
 
+/* After fork. It returns only on failure, with errno set. */
+static void become(char *const *words, int in, int out, pid_t parent)
+{
+	sigset_t none;
+
+	if (in >= 0 && (dup2(in, STDIN_FILENO) < 0 || dup2(out, STDOUT_FILENO) < 0 ||
+			prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent))
+		return;
+	signal(SIGPIPE, SIG_DFL);
+	signal(SIGXFSZ, SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	execvp(words[0], words);
+}
+
 bool child_start(char *const *words, int in, int out, pid_t *ret, struct err *err)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
-	sigset_t set;
+	pid_t parent = getpid();
+	int report[2]; /* closed by exec, or else given the cause */
 
-	posix_spawn_file_actions_init(&actions);
-	if (in >= 0)
-		posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
-	if (out >= 0)
-		posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-	sigemptyset(&set);
-	posix_spawnattr_setsigmask(&attributes, &set);
-	sigaddset(&set, SIGPIPE);
-	posix_spawnattr_setsigdefault(&attributes, &set);
-	int fault = posix_spawnp(ret, words[0], &actions, &attributes, words, environ);
-
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&actions);
-	if (!fault)
-		return true;
 	*ret = 0;
+	if (pipe2(report, O_CLOEXEC) != 0)
+		return err_errno(err, "cannot run %s", words[0]);
+	pid_t pid = fork();
+	int fault = errno;
+
+	if (!pid) {
+		become(words, in, out, parent);
+		fault = errno;
+		(void)!write(report[1], &fault, sizeof(fault));
+		_exit(127);
+	}
+	close(report[1]);
+	if (pid > 0 && read(report[0], &fault, sizeof(fault)) <= 0)
+		*ret = pid;
+	else if (pid > 0)
+		waitpid(pid, NULL, 0);
+	close(report[0]);
 	errno = fault;
-	return err_errno(err, "cannot run %s", words[0]);
+	return *ret || err_errno(err, "cannot run %s", words[0]);
 }
 
 bool child_take_signal(int signals, pid_t child, int *ret_status)

@@ -8,10 +8,13 @@
 
 /*
  * Call it before any thread starts. Blocks the signals that end a program, and SIGCHLD, and gives
- * a descriptor to read them from. SIGPIPE is ignored from here on.
+ * a descriptor to read them from. SIGPIPE and SIGXFSZ are ignored from here on.
  */
 MUST_USE bool child_catch_signals(int *ret_fd, struct err *err);
-/* `in` and `out` become its stdin and stdout, unless they are -1. */
+/*
+ * `in` and `out` become its stdin and stdout, unless they are -1. A child that has them is killed
+ * when the calling thread ends, since SIGKILL cannot be passed on.
+ */
 MUST_USE bool child_start(char *const *words, int in, int out, pid_t *ret, struct err *err);
 /*
  * Take one signal, and pass it on unless the terminal has sent it to the child too. True once the

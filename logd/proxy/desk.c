@@ -13,11 +13,14 @@ static bool record_line(struct desk *desk, struct slice line, bool replayed, str
 
 	if (replayed)
 		json_put_bool(&draft.json, "replayed", true);
-	draft.body = recorder_mask(recorder, line, (struct slice){0}, &arena, &draft);
+	draft.body = recorder_mask(recorder, line, NULL, &arena, &draft);
 	scribe_write_soon(recorder->scribe, &draft);
 	arena_free(&arena);
-	/* A client may kill the wrapper as soon as it has its result. */
-	bool result = json_parse(line, &message, &ignored) && json_get(message, "id").len;
+	/* A client may kill the wrapper as soon as it has its result, which may be in a batch or
+	 * too deep to parse. */
+	bool result = json_parse(line, &message, &ignored)
+			      ? json_get(message, "id").len || json_type(message) == JSON_ARRAY
+			      : slice_starts(slice_trim(line), SLICE("{"));
 
 	return scribe_flush(recorder->scribe, replayed || !result, err);
 }
@@ -63,8 +66,7 @@ static enum desk_verdict take_open(struct desk *desk, struct slice words, struct
 	struct draft draft = draft_start(&recorder->track, ENTRY_SERVER, 0);
 	struct json command;
 
-	if (!json_parse(recorder_mask(recorder, words, (struct slice){0}, arena, &draft), &command,
-			err)) {
+	if (!json_parse(recorder_mask(recorder, words, NULL, arena, &draft), &command, err)) {
 		buf_free(&draft.json);
 		return DESK_FAILED;
 	}
@@ -85,7 +87,7 @@ static enum desk_verdict take_client(struct desk *desk, struct slice line, struc
 	const struct understudy *understudy = recorder->understudy;
 	struct draft draft = draft_start(&recorder->track, ENTRY_TO_SERVER, desk->link);
 
-	draft.body = recorder_mask(recorder, line, (struct slice){0}, arena, &draft);
+	draft.body = recorder_mask(recorder, line, NULL, arena, &draft);
 	if (!scribe_write(recorder->scribe, &draft, err))
 		return DESK_FAILED;
 	bool taken =

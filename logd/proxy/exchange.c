@@ -8,6 +8,8 @@
 #include "schema/codec/sse.h"
 
 #define PUMP_MS 100
+#define NOTED_REFUSALS_MAX 20
+#define NOT_SENT "the request cannot be recorded, so it was not sent"
 /* Some clients hang up at the last event, before the stream has quite ended. */
 #define GRACE (250 * TIME_MS)
 
@@ -24,8 +26,7 @@ bool exchange_keeps_header(struct slice name)
 
 static struct slice masked(struct exchange *exchange, struct slice bytes, struct draft *draft)
 {
-	return recorder_mask(exchange->recorder, bytes, exchange->agent_key, &exchange->arena,
-			     draft);
+	return recorder_mask(exchange->recorder, bytes, &exchange->keys, &exchange->arena, draft);
 }
 
 /* The path, without the values of parameters that may be keys. */
@@ -55,12 +56,28 @@ static const char *logged_path(struct exchange *exchange, struct draft *draft)
 	return (const char *)masked(exchange, arena_adopt(&exchange->arena, &path), draft).ptr;
 }
 
-void exchange_refuse(struct exchange *exchange, unsigned status, const char *why)
+uint64_t exchange_turn_away(struct exchange *exchange, enum refusal refusal, unsigned status,
+			    const char *why)
 {
+	const char *type = status == 401   ? "authentication_error"
+			   : status == 429 ? "rate_limit_error"
+			   : status >= 500 ? "api_error"
+					   : "invalid_request_error";
+
+	answer_refuse(&exchange->answer, status, type, "%s", why);
+	if (refusal_kinds[refusal].passing)
+		buf_printf(&exchange->answer.headers, "retry-after: %d\n", status == 429 ? 1 : 5);
+	return scribe_count_refusal(exchange->recorder->scribe, &exchange->track.sender, refusal,
+				    exchange->request.body.len);
+}
+
+void exchange_refuse(struct exchange *exchange, enum refusal refusal, unsigned status,
+		     const char *why)
+{
+	if (exchange_turn_away(exchange, refusal, status, why) > NOTED_REFUSALS_MAX)
+		return;
 	struct draft draft = draft_start(&exchange->track, ENTRY_FAULT, 0);
 	struct err told;
-
-	answer_refuse(&exchange->answer, status, "invalid_request_error", "%s", why);
 	json_put_string(&draft.json, "method", slice_str(exchange->request.method));
 	json_put_string(&draft.json, "path", slice_str(logged_path(exchange, &draft)));
 	json_put_string(&draft.json, "text", arena_printf(&exchange->arena, "refused: %s", why));
@@ -166,18 +183,18 @@ void exchange_begin(struct exchange *exchange)
 	json_put_string(&draft.json, "path", slice_str(logged.path));
 	if (logged.body.len > RECORDING_BODY_MAX) {
 		buf_free(&draft.json);
-		exchange_refuse(exchange, 413, "with its secrets masked, the request is too large");
+		exchange_refuse(exchange, REFUSAL_TOO_LARGE, 413,
+				"with its secrets masked, the request is too large");
 		return;
 	}
 	if (!scribe_write(exchange->recorder->scribe, &draft, &err)) {
-		if (err.kind == ERR_INPUT) {
-			exchange_refuse(exchange, 413, err.text);
-			return;
-		}
-		answer_refuse(&exchange->answer, 503, "api_error",
-			      "the request cannot be recorded, so it was not sent%s",
-			      err.kind == ERR_FULL ? ": the disk is full" : "");
-		buf_add_str(&exchange->answer.headers, "retry-after: 5\n");
+		if (err.kind == ERR_INPUT)
+			exchange_refuse(exchange, REFUSAL_TOO_LARGE, 413, err.text);
+		else if (err.kind == ERR_FULL)
+			exchange_turn_away(exchange, REFUSAL_DISK_FULL, 503,
+					   NOT_SENT ": the disk is full");
+		else
+			exchange_turn_away(exchange, REFUSAL_UNWRITABLE, 503, NOT_SENT);
 		return;
 	}
 	exchange->link = draft.link;

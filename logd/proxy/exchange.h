@@ -8,8 +8,8 @@ struct exchange {
 	struct recorder *recorder;
 	struct track track;
 	struct request request;
-	struct slice agent_key; /* what it showed as a key or a token */
-	int agent_fd;		/* tells when the agent hangs up */
+	struct request_keys keys;
+	int agent_fd; /* tells when the agent hangs up */
 
 	struct answer answer;
 	struct transfer *transfer;
@@ -18,8 +18,12 @@ struct exchange {
 	struct arena arena;
 };
 
-/* Refuse the request, and note that in the session. */
-void exchange_refuse(struct exchange *exchange, unsigned status, const char *why);
+/* Refuse the request, and count that. Gives how many of that cause its sender has had of late. */
+uint64_t exchange_turn_away(struct exchange *exchange, enum refusal refusal, unsigned status,
+			    const char *why);
+/* The same, and note it in the session, unless the sender is flooding that. */
+void exchange_refuse(struct exchange *exchange, enum refusal refusal, unsigned status,
+		     const char *why);
 /*
  * Make the request durable, send it on, and wait: for the start of a stream, or for the whole of
  * any other answer. A status of 0 means that the agent is to get none.

@@ -1,5 +1,6 @@
 #include "logd/proxy/gateway.h"
 
+#include <ctype.h>
 #include <poll.h>
 #include <sodium.h>
 #include <stdatomic.h>
@@ -7,12 +8,13 @@
 #include <strings.h>
 
 #include "logd/ingest/unpack.h"
+#include "logd/proxy/callers.h"
 #include "logd/proxy/exchange.h"
 #include "schema/base/timestamp.h"
 
-#define CONNECTIONS_MAX 512
+/* Room for those that we have cut and that the library has yet to close. */
+#define SPARE_CONNECTIONS 64
 #define CONNECTION_MEMORY (64 * KIB)
-#define HELD_MAX (512 * MIB)
 #define IDLE_SECONDS 120U
 #define ANSWER_SECONDS 3600U
 #define TOKEN_HEADER "X-Tracewax-Token"
@@ -23,7 +25,7 @@
 struct gateway {
 	struct recorder *recorder;
 	struct MHD_Daemon *daemon;
-	atomic_size_t held, busy;
+	struct callers callers;
 	atomic_bool closing;
 };
 
@@ -32,9 +34,8 @@ struct visit {
 	struct exchange exchange;
 	char *uri;
 	struct buf body, headers;
-	size_t held;
-	bool admitted;
-	unsigned refusal; /* a status, found while the body came in */
+	struct caller *caller; /* NULL until its headers have come */
+	enum refusal refusal;  /* found while the body came in */
 };
 
 static bool is_listed(struct slice word, const char *const *words)
@@ -55,6 +56,11 @@ static bool is_hop_header(struct slice name)
 				     SESSION_HEADER));
 }
 
+static int descriptor_of(struct MHD_Connection *connection)
+{
+	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
 static struct slice shown_key(struct MHD_Connection *connection)
 {
 	struct slice key = web_bearer_token(connection);
@@ -62,6 +68,39 @@ static struct slice shown_key(struct MHD_Connection *connection)
 	if (!key.len)
 		key = web_header(connection, "x-api-key");
 	return key.len ? key : web_header(connection, "api-key");
+}
+
+static struct slice shown_token(struct MHD_Connection *connection)
+{
+	struct slice token = web_header(connection, TOKEN_HEADER);
+
+	return token.len ? token : shown_key(connection);
+}
+
+/* The agent chooses what it shows, and must not get a sentence or a command masked that way. */
+static bool has_key_shape(struct slice word)
+{
+	for (size_t i = 0; i < word.len; i++)
+		if (!isalnum(word.ptr[i]) && !strchr("-._~+/=:|", word.ptr[i]))
+			return false;
+	return slice_find(word, SLICE("://")) == SLICE_NOT_FOUND;
+}
+
+/* Only what opens something is kept out of the log: a sender's token, and keys that are sent on. */
+static void note_keys(struct exchange *exchange, struct MHD_Connection *connection, bool own_key)
+{
+	const struct slice shown[] = {web_bearer_token(connection),
+				      web_header(connection, "x-api-key"),
+				      web_header(connection, "api-key")};
+	struct recorder *recorder = exchange->recorder;
+	bool standing = !recorder->track.session.len;
+
+	if (standing)
+		exchange->keys.keys[COUNT_OF(shown)] =
+			arena_copy(&exchange->arena, shown_token(connection));
+	for (size_t i = 0; own_key && i < COUNT_OF(shown); i++)
+		if (has_key_shape(shown[i]) && (standing || !recorder_know_key(recorder, shown[i])))
+			exchange->keys.keys[i] = arena_copy(&exchange->arena, shown[i]);
 }
 
 struct header_walk {
@@ -102,34 +141,43 @@ static struct slice take_session(struct visit *visit, struct MHD_Connection *con
 	return named;
 }
 
-static void identify(struct visit *visit, struct MHD_Connection *connection)
+/* Refuses the request unless its token is in force. */
+static bool find_sender(struct exchange *exchange, struct MHD_Connection *connection,
+			struct sender *ret)
 {
-	struct exchange *exchange = &visit->exchange;
-	struct slice token = web_header(connection, TOKEN_HEADER);
-	struct slice session = take_session(visit, connection);
-	struct sender sender;
 	struct err err;
 
-	if (!scribe_find_sender(exchange->recorder->scribe, token.len ? token : exchange->agent_key,
-				&exchange->arena, &sender, &err)) {
-		answer_refuse(&exchange->answer, 503, "api_error", "the log cannot be read");
-	} else if (!sender.id) {
-		answer_refuse(&exchange->answer, 401, "authentication_error",
-			      "give a token from `tracewax sender add` as the API key");
-	} else if (session.len > SESSION_NAME_MAX) {
-		answer_refuse(&exchange->answer, 400, "invalid_request_error",
-			      "a session's name has at most %d bytes", SESSION_NAME_MAX);
-	} else {
-		exchange->track.sender = (struct sender){
-			.name = arena_printf(&exchange->arena, RECORDER_PROXY_PREFIX "%.*s",
-					     SLICE_FMT(sender.name)),
-			.sandbox = sender.sandbox,
-			.env = sender.env};
-		exchange->track.session = session.len ? session
-						      : arena_printf(&exchange->arena, "%.*s-%.10s",
-								     SLICE_FMT(sender.name),
-								     time_rfc3339(time_now()).text);
-	}
+	if (!scribe_find_sender(exchange->recorder->scribe, shown_token(connection),
+				&exchange->arena, ret, &err))
+		exchange_turn_away(exchange, REFUSAL_UNWRITABLE, 503, "the log cannot be read");
+	else if (!ret->id)
+		exchange_turn_away(exchange, REFUSAL_UNKNOWN_SENDER, 401,
+				   "give a token from `tracewax sender add` as the API key");
+	return !exchange->answer.ended;
+}
+
+/* Gives the id of the token's sender. */
+static uint64_t identify(struct visit *visit, struct MHD_Connection *connection)
+{
+	struct exchange *exchange = &visit->exchange;
+	struct slice session = take_session(visit, connection);
+	struct sender sender;
+
+	if (!find_sender(exchange, connection, &sender))
+		return 0;
+	exchange->track.sender =
+		(struct sender){.name = arena_printf(&exchange->arena, RECORDER_PROXY_PREFIX "%.*s",
+						     SLICE_FMT(sender.name)),
+				.sandbox = sender.sandbox,
+				.env = sender.env};
+	exchange->track.session =
+		session.len ? session
+			    : arena_printf(&exchange->arena, "%.*s-%.10s", SLICE_FMT(sender.name),
+					   time_rfc3339(time_now()).text);
+	if (session.len > SESSION_NAME_MAX)
+		exchange_turn_away(exchange, REFUSAL_MALFORMED, 400,
+				   "a session's name has at most 1024 bytes");
+	return sender.id;
 }
 
 /* Nothing in it can lead away from the upstream, or out of its path. */
@@ -164,38 +212,42 @@ static void admit(struct visit *visit, struct MHD_Connection *connection, const 
 	struct exchange *exchange = &visit->exchange;
 	struct recorder *recorder = exchange->recorder;
 	struct slice token = recorder->token;
+	struct slice key = shown_key(connection);
+	uint64_t sender = 0;
 	bool standing = !recorder->track.session.len;
 	struct header_walk walk = {&visit->headers,
 				   !recorder->key.len &&
 					   (!standing || web_header(connection, TOKEN_HEADER).len)};
 
 	exchange->request = (struct request){.method = method, .path = visit->uri};
-	exchange->agent_key = arena_copy(&exchange->arena, shown_key(connection));
-	exchange->agent_fd =
-		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	exchange->agent_fd = descriptor_of(connection);
 	if (visit->gateway->closing)
-		answer_refuse(&exchange->answer, 503, "api_error", "the recorder is stopping");
+		exchange_turn_away(exchange, REFUSAL_STOPPING, 503, "the recorder is stopping");
 	else if (standing)
-		identify(visit, connection);
-	else if (token.len && (exchange->agent_key.len != token.len ||
-			       sodium_memcmp(exchange->agent_key.ptr, token.ptr, token.len) != 0))
-		answer_refuse(&exchange->answer, 401, "authentication_error",
-			      "use the key that is in OPENAI_API_KEY and ANTHROPIC_API_KEY");
-	else
-		recorder_know_key(recorder, exchange->agent_key);
+		sender = identify(visit, connection);
+	else if (token.len &&
+		 (key.len != token.len || sodium_memcmp(key.ptr, token.ptr, token.len) != 0))
+		exchange_turn_away(exchange, REFUSAL_UNKNOWN_SENDER, 401,
+				   "use the key that is in OPENAI_API_KEY and ANTHROPIC_API_KEY");
+	if (!exchange->answer.ended &&
+	    !caller_begin(&visit->gateway->callers, visit->caller, sender))
+		exchange_turn_away(exchange, REFUSAL_CONNECTIONS, 429,
+				   "this sender has too many requests under way");
 	if (exchange->answer.ended)
 		return;
+	note_keys(exchange, connection, walk.own_key);
 	MHD_get_connection_values(connection, MHD_HEADER_KIND, pass_header, &walk);
 	exchange->request.headers = buf_slice(&visit->headers);
 	exchange->request.anthropic =
 		web_header(connection, "anthropic-version").len ||
 		slice_starts(slice_str(exchange->request.path), SLICE("/v1/messages"));
 	if (!is_listed(slice_str(method), WORDS("POST", "GET", "HEAD", "DELETE", "PUT", "PATCH")))
-		exchange_refuse(exchange, 405, "this method is not forwarded");
+		exchange_refuse(exchange, REFUSAL_UNSUPPORTED, 405, "this method is not forwarded");
 	else if (!path_is_plain(exchange->request.path))
-		exchange_refuse(exchange, 400, "give a plain path, such as /v1/messages");
+		exchange_refuse(exchange, REFUSAL_MALFORMED, 400,
+				"give a plain path, such as /v1/messages");
 	else if (recorder->key.len && !key_may_be_used(recorder, &exchange->request))
-		exchange_refuse(exchange, 403,
+		exchange_refuse(exchange, REFUSAL_UNSUPPORTED, 403,
 				"the provider's key is not used for this path; see --allow");
 }
 
@@ -203,12 +255,11 @@ static void take_bytes(struct visit *visit, struct slice bytes)
 {
 	if (visit->refusal)
 		return;
-	visit->held += bytes.len;
-	if (atomic_fetch_add(&visit->gateway->held, bytes.len) + bytes.len > HELD_MAX)
-		visit->refusal = 503;
 	if (bytes.len > RECORDING_BODY_MAX - visit->body.len)
-		visit->refusal = 413;
-	if (!visit->refusal)
+		visit->refusal = REFUSAL_TOO_LARGE;
+	else if (!caller_hold(&visit->gateway->callers, visit->caller, bytes.len))
+		visit->refusal = REFUSAL_QUEUE_FULL;
+	else
 		buf_add(&visit->body, bytes);
 }
 
@@ -226,7 +277,7 @@ static void unpack_body(struct visit *visit)
 		if ((ok = unpack_next(unpacker, &rest, &piece, &ignored)))
 			take_bytes(visit, piece);
 	if (!visit->refusal && !(ok && unpack_finish(unpacker, &ignored)))
-		visit->refusal = 415;
+		visit->refusal = REFUSAL_UNSUPPORTED;
 	if (unpacker)
 		unpack_free(unpacker);
 	buf_free(&packed);
@@ -277,17 +328,24 @@ static void take_request(struct visit *visit, struct MHD_Connection *connection)
 {
 	struct exchange *exchange = &visit->exchange;
 	struct slice encoding = web_header(connection, MHD_HTTP_HEADER_CONTENT_ENCODING);
+	struct sender sender;
 
+	/* A body can take as long as its sender likes, and the token may have been revoked since.
+	 */
+	if (!exchange->recorder->track.session.len && !find_sender(exchange, connection, &sender))
+		return;
 	if (!visit->refusal && encoding.len && !is_listed(encoding, WORDS("identity")))
 		unpack_body(visit);
 	exchange->request.body = buf_slice(&visit->body);
 	MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, ANSWER_SECONDS);
-	if (visit->refusal == 413)
-		exchange_refuse(exchange, 413, "a request may have at most 64 MiB");
-	else if (visit->refusal == 415)
-		exchange_refuse(exchange, 415, "the body is not whole gzip or Zstandard");
+	if (visit->refusal == REFUSAL_TOO_LARGE)
+		exchange_refuse(exchange, visit->refusal, 413, "a request may have at most 64 MiB");
+	else if (visit->refusal == REFUSAL_UNSUPPORTED)
+		exchange_refuse(exchange, visit->refusal, 415,
+				"the body is not whole gzip or Zstandard");
 	else if (visit->refusal)
-		exchange_refuse(exchange, 503, "too many large requests are under way");
+		exchange_refuse(exchange, visit->refusal, 503,
+				"too many large requests are under way");
 	else
 		exchange_begin(exchange);
 }
@@ -299,9 +357,10 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	struct visit *visit = *state;
 
 	(void)context, (void)url, (void)version;
-	if (!visit->admitted) {
-		visit->admitted = true;
-		visit->gateway->busy++;
+	if (!visit->caller) {
+		visit->caller =
+			MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+				->socket_context;
 		admit(visit, connection, method);
 		return MHD_YES;
 	}
@@ -341,13 +400,24 @@ static void on_request_end(void *context, struct MHD_Connection *connection, voi
 		return;
 	MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, IDLE_SECONDS);
 	exchange_end(&visit->exchange);
-	gateway->held -= visit->held;
-	gateway->busy -= visit->admitted;
+	if (visit->caller)
+		caller_end(&gateway->callers, visit->caller);
 	buf_free(&visit->body);
 	buf_wipe(&visit->headers);
 	free(visit->uri);
 	free(visit);
 	*state = NULL;
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **state,
+			  enum MHD_ConnectionNotificationCode change)
+{
+	struct gateway *gateway = context;
+
+	if (change == MHD_CONNECTION_NOTIFY_STARTED)
+		*state = callers_add(&gateway->callers, descriptor_of(connection));
+	else
+		callers_remove(&gateway->callers, *state);
 }
 
 bool gateway_open(struct recorder *recorder, struct web_plan where, struct gateway **ret,
@@ -357,13 +427,21 @@ bool gateway_open(struct recorder *recorder, struct web_plan where, struct gatew
 	const struct MHD_OptionItem options[] = {
 		{MHD_OPTION_URI_LOG_CALLBACK, (intptr_t)on_uri, gateway},
 		{MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)on_request_end, gateway},
-		{MHD_OPTION_CONNECTION_LIMIT, CONNECTIONS_MAX, NULL},
+		{MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)on_connection, gateway},
+		{MHD_OPTION_CONNECTION_LIMIT, CALLERS_MAX + SPARE_CONNECTIONS, NULL},
 		{MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
 		{MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
 		{MHD_OPTION_END, 0, NULL},
 	};
 
 	gateway->recorder = recorder;
+	gateway->callers = (struct callers){
+		.lock = PTHREAD_MUTEX_INITIALIZER,
+		.sender_requests =
+			recorder->track.session.len ? CALLERS_MAX : recorder->sender_requests,
+		.sender_bytes =
+			recorder->track.session.len ? CALLERS_BYTES_MAX : CALLERS_BYTES_MAX / 4,
+	};
 	where.flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
 	where.handler = on_request;
 	where.options = options;
@@ -379,8 +457,9 @@ void gateway_close(struct gateway *gateway, int64_t patience)
 		return;
 	gateway->closing = true;
 	for (int64_t until = time_monotonic() + patience;
-	     gateway->busy && time_monotonic() < until;)
+	     callers_busy(&gateway->callers) && time_monotonic() < until;)
 		poll(NULL, 0, 10);
 	MHD_stop_daemon(gateway->daemon);
+	free(gateway->callers.list.items);
 	free(gateway);
 }

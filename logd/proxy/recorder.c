@@ -6,31 +6,35 @@
 /* Local models are given words such as "ollama" or "not-needed", which text may hold too. */
 #define KEY_MIN 12
 
-void recorder_know_key(struct recorder *recorder, struct slice key)
+bool recorder_know_key(struct recorder *recorder, struct slice key)
 {
 	bool known = key.len < KEY_MIN;
 
 	pthread_mutex_lock(&recorder->lock);
 	for (size_t i = 0; i < recorder->key_count; i++)
 		known |= slice_equal(recorder->keys[i], key);
-	if (!known && recorder->key_count < RECORDER_KEYS_MAX)
+	if (!known && recorder->key_count < RECORDER_KEYS_MAX) {
 		recorder->keys[recorder->key_count++] = arena_copy(&recorder->key_bytes, key);
+		known = true;
+	}
 	pthread_mutex_unlock(&recorder->lock);
+	return known;
 }
 
-struct slice recorder_mask(struct recorder *recorder, struct slice bytes, struct slice key,
-			   struct arena *arena, struct draft *draft)
+struct slice recorder_mask(struct recorder *recorder, struct slice bytes,
+			   const struct request_keys *more, struct arena *arena,
+			   struct draft *draft)
 {
-	struct slice keys[RECORDER_KEYS_MAX + 1];
+	struct slice keys[RECORDER_KEYS_MAX + COUNT_OF(more->keys)];
 	struct mask_plan plan = {.keys = keys, .detect = recorder->mask_secrets};
 
 	pthread_mutex_lock(&recorder->lock);
 	for (size_t i = 0; i < recorder->key_count; i++)
-		if (!slice_equal(recorder->keys[i], key))
-			keys[plan.key_count++] = recorder->keys[i];
+		keys[plan.key_count++] = recorder->keys[i];
 	pthread_mutex_unlock(&recorder->lock);
-	if (key.len >= KEY_MIN)
-		keys[plan.key_count++] = key;
+	for (size_t i = 0; more && i < COUNT_OF(more->keys); i++)
+		if (more->keys[i].len >= KEY_MIN)
+			keys[plan.key_count++] = more->keys[i];
 	struct slice masked = secrets_hide_traffic(bytes, &plan, arena);
 
 	draft->masked |= masked.ptr != bytes.ptr;

@@ -11,6 +11,11 @@
 #define RECORDER_PROXY_PREFIX "proxy:"
 #define RECORDER_KEYS_MAX 16
 
+/* What one request has that must stay out of the log. Any may be empty. */
+struct request_keys {
+	struct slice keys[4];
+};
+
 enum replies {
 	REPLIES_DONE,
 	REPLIES_HELD, /* more are ready, and wait for their recorded turn */
@@ -41,6 +46,7 @@ struct recorder {
 	struct slice key;	    /* the provider's, where we hold it */
 	struct slice token;	    /* what an agent with a fixed track must show to use that key */
 	const char *const *allowed; /* more paths that the key may be used for, ending in NULL */
+	uint64_t sender_requests; /* that one sender may have under way, where there is no track */
 
 	pthread_mutex_t lock;
 	struct slice keys[RECORDER_KEYS_MAX];
@@ -53,11 +59,15 @@ struct recorder {
 		.lock = PTHREAD_MUTEX_INITIALIZER \
 	}
 
-/* Keep this key out of the log from now on. One that is too short to be a secret is passed over. */
-void recorder_know_key(struct recorder *recorder, struct slice key);
-/* What is logged in place of `bytes`: themselves, or a masked copy. `key` is one more, or empty. */
-struct slice recorder_mask(struct recorder *recorder, struct slice bytes, struct slice key,
-			   struct arena *arena, struct draft *draft);
+/*
+ * Keep this key out of the log from now on. One that is too short to be a secret is passed over.
+ * False if there is no room for more.
+ */
+bool recorder_know_key(struct recorder *recorder, struct slice key);
+/* What is logged in place of `bytes`: themselves, or a masked copy. `more` may be NULL. */
+struct slice recorder_mask(struct recorder *recorder, struct slice bytes,
+			   const struct request_keys *more, struct arena *arena,
+			   struct draft *draft);
 /* A command line as a JSON list. */
 void recorder_add_command(struct buf *out, char *const *words);
 void recorder_free(struct recorder *recorder);

@@ -13,6 +13,7 @@
 #define READ_SIZE (64 * KIB)
 #define BACKLOG_MAX MIB
 #define HOLD_MS 1000
+#define STOP_MS 2000
 
 struct inlet {
 	int fd; /* -1 once it has ended */
@@ -255,6 +256,18 @@ static bool finish(struct relay *relay, struct err *err)
 	       heed(relay, DESK_FAILED, err);
 }
 
+/* It is killed when we end, so it first gets a moment to end by itself. */
+static void stop_server(struct relay *relay, int signals)
+{
+	struct pollfd ended = {.fd = signals, .events = POLLIN};
+
+	close_fd(&relay->to_server);
+	kill(relay->pid, SIGTERM);
+	while (poll(&ended, 1, STOP_MS) > 0 &&
+	       !child_take_signal(signals, relay->pid, &relay->status))
+		continue;
+}
+
 bool relay_run(struct desk *desk, char *const *server, int signals, int *ret_status,
 	       struct err *err)
 {
@@ -271,7 +284,7 @@ bool relay_run(struct desk *desk, char *const *server, int signals, int *ret_sta
 	while (ok && !relay.ended)
 		ok = take_turn(&relay, signals, err);
 	if (!ok && relay.pid)
-		kill(relay.pid, SIGTERM);
+		stop_server(&relay, signals);
 	ok = ok && finish(&relay, err);
 	*ret_status = relay.status;
 	close_fd(&relay.to_server);

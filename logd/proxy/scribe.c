@@ -6,6 +6,7 @@
 
 #include "logd/ingest/import.h"
 #include "logd/proxy/bodies.h"
+#include "logd/proxy/refused.h"
 #include "logd/writer/housekeeping.h"
 #include "schema/base/timestamp.h"
 #include "schema/codec/json_write.h"
@@ -33,6 +34,7 @@ struct scribe {
 	pthread_mutex_t turn; /* for these; taken before `lock` */
 	struct writer *writer;
 	struct bases bases;
+	struct refused refused;
 	uint64_t last_erasure, pinned_size;
 	bool failing;
 
@@ -161,6 +163,9 @@ static bool commit(struct scribe *scribe, struct draft *draft, struct err *err)
 
 	for (; ok && at; at = at == last ? NULL : at->next)
 		ok = add(scribe, &at->track, buf_slice(&at->payload), at->masked, err);
+	/* A log that was rolled back, or has the wrong keys, is no fault of the entry. */
+	if (!ok && err->kind == ERR_INPUT)
+		err->kind = ERR_SYSTEM;
 	ok = ok && (!draft || add_draft(scribe, draft, err)) && writer_commit(scribe->writer, err);
 	if (ok) {
 		drop_waiting(scribe, last);
@@ -194,13 +199,10 @@ bool scribe_write(struct scribe *scribe, struct draft *draft, struct err *err)
 void scribe_write_soon(struct scribe *scribe, struct draft *draft)
 {
 	struct waiting *waiting = mem_zeroed(1, sizeof(*waiting));
-	const struct sender *sender = &draft->track->sender;
 	struct arena *arena = &waiting->arena;
 
 	finish_plain(draft);
-	waiting->track = (struct track){.sender = {.name = arena_copy(arena, sender->name),
-						   .sandbox = arena_copy(arena, sender->sandbox),
-						   .env = arena_copy(arena, sender->env)},
+	waiting->track = (struct track){.sender = sender_copy(&draft->track->sender, arena),
 					.session = arena_copy(arena, draft->track->session)};
 	waiting->payload = draft->json;
 	waiting->masked = draft->masked;
@@ -224,6 +226,16 @@ bool scribe_flush(struct scribe *scribe, bool if_much, struct err *err)
 	return !wanted || take_turn_and_commit(scribe, NULL, err);
 }
 
+uint64_t scribe_count_refusal(struct scribe *scribe, const struct sender *sender,
+			      enum refusal refusal, uint64_t bytes)
+{
+	pthread_mutex_lock(&scribe->turn);
+	uint64_t count = refused_add(&scribe->refused, sender, refusal, bytes);
+
+	pthread_mutex_unlock(&scribe->turn);
+	return count;
+}
+
 bool scribe_find_sender(struct scribe *scribe, struct slice token, struct arena *arena,
 			struct sender *ret, struct err *err)
 {
@@ -240,6 +252,9 @@ static void do_chores(struct scribe *scribe, bool housekeep)
 	struct err err;
 
 	pthread_mutex_lock(&scribe->turn);
+	/* If it fails, the counts are kept for the next time. */
+	if (housekeep)
+		(void)!refused_log(&scribe->refused, scribe->writer, &err);
 	if (housekeep && !scribe->failing && !writer_housekeep(scribe->writer, &err)) {
 		writer_abort(scribe->writer);
 		scribe->tell(err.text);
@@ -307,15 +322,6 @@ bool scribe_open(struct writer *writer, void (*tell)(const char *text), struct s
 	return *ret || err_set(err, ERR_SYSTEM, "cannot start a thread");
 }
 
-/* The pages that held the tail are several times the size of its block, so give them back. */
-static bool pack(struct writer *writer, struct err *err)
-{
-	return import_finish(&(struct import){.writer = writer}, err) &&
-	       writer_begin(writer, err) &&
-	       db_exec(&writer_store(writer)->db, "PRAGMA incremental_vacuum", err) &&
-	       writer_commit(writer, err);
-}
-
 bool scribe_close(struct scribe *scribe, struct err *err)
 {
 	if (!scribe)
@@ -326,11 +332,13 @@ bool scribe_close(struct scribe *scribe, struct err *err)
 	pthread_mutex_unlock(&scribe->lock);
 	pthread_join(scribe->thread, NULL);
 	bool ok = (commit(scribe, NULL, err) || err_wrap(err, "the last answers are lost")) &&
-		  pack(scribe->writer, err);
+		  refused_log(&scribe->refused, scribe->writer, err) &&
+		  import_finish(&(struct import){.writer = scribe->writer}, err);
 
 	writer_abort(scribe->writer);
 	drop_waiting(scribe, scribe->last);
 	bases_free(&scribe->bases);
+	refused_free(&scribe->refused);
 	free(scribe);
 	return ok;
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "logd/daemon/refusals.h"
 #include "logd/writer/writer.h"
 #include "schema/adapters/recording.h"
 
@@ -34,13 +35,19 @@ MUST_USE bool scribe_open(struct writer *writer, void (*tell)(const char *text),
 /* Write what waits, and pack the log. Takes NULL. */
 MUST_USE bool scribe_close(struct scribe *scribe, struct err *err);
 
-/* True once it is durable and signed. On failure it is dropped. Both free the draft's `json`. */
+/*
+ * True once it is durable and signed. On failure it is dropped, and ERR_INPUT means that the entry
+ * itself is at fault. Both free the draft's `json`.
+ */
 MUST_USE bool scribe_write(struct scribe *scribe, struct draft *draft, struct err *err);
 /* Does not wait, and keeps it until it can be written. Not for a draft that needs a link. */
 void scribe_write_soon(struct scribe *scribe, struct draft *draft);
 /* Write what waits, or with `if_much` only if that has grown large. */
 MUST_USE bool scribe_flush(struct scribe *scribe, bool if_much, struct err *err);
 
+/* The counts are logged each minute. Gives how many of that cause the sender has had since. */
+uint64_t scribe_count_refusal(struct scribe *scribe, const struct sender *sender,
+			      enum refusal refusal, uint64_t bytes);
 /* The sender that holds this token; `id` is 0 if there is none or it is revoked. */
 MUST_USE bool scribe_find_sender(struct scribe *scribe, struct slice token, struct arena *arena,
 				 struct sender *ret, struct err *err);

@@ -146,3 +146,23 @@ def test_a_fork_starts_the_server_late_and_shakes_hands_with_it(tw, studio, reco
     assert [reply["id"] for reply in replies] == [0, 1, 2]
     assert replies[2]["result"]["content"][0]["text"] == 'echo {"n": 9}'
     assert (tw.dir / "started").read_bytes() == lines(*HELLO, sent[3])
+
+
+def test_killing_the_wrapper_kills_a_server_that_will_not_end(studio):
+    wrapper = studio.start("mcp", "--", "sh", "-c", "echo ready; exec sleep 90")
+    assert wrapper.stdout.readline() == b"ready\n"
+    wrapper.kill()
+    # The server shares stderr, which so ends only when both have.
+    assert wrapper.communicate(timeout=60)[0] == b""
+
+
+@pytest.mark.parametrize("result", [
+    b'[{"jsonrpc":"2.0","id":1,"result":{}}]',
+    b'{"jsonrpc":"2.0","id":1,"result":' + b"[" * 2000 + b"]" * 2000 + b"}"], ids=["batch", "deep"])
+def test_any_result_is_durable_before_the_client_gets_it(tw, studio, result):
+    wrapper = studio.start("mcp", "--session", "s", "--", "cat")
+    wrapper.stdin.write(lines(result))
+    wrapper.stdin.flush()
+    assert wrapper.stdout.readline() == lines(result)
+    wrapper.kill()
+    assert b'"from_server"' in tw("show", "s", "--raw").raw

@@ -1,13 +1,15 @@
 """The standing proxy, for agents that are not trusted."""
 import concurrent.futures
+import contextlib
 import copy
+import gzip
 import json
 import resource
-import signal
+import socket
 import subprocess
 import threading
 
-from collecting import Collector
+from collecting import Collector, add_sender, own_records
 from harness import wait_for
 from provider import SSE, chat, chat_stream
 
@@ -21,6 +23,23 @@ def stop(proxy):
 
 def texts(tw, session):
     return [step["text"] for step in tw.steps(session) if "text" in step]
+
+
+def refusals(tw):
+    return {record["cause"]: int(record["count"]) for record in own_records(tw, "refusal")}
+
+
+def connect(proxy):
+    return socket.create_connection(("127.0.0.1", int(proxy.url.rsplit(":", 1)[1])), timeout=60)
+
+
+def begin(proxy, size=2):
+    """A request whose headers the proxy has seen, and whose body is still to come."""
+    connection = connect(proxy)
+    connection.sendall(f"POST /v1/messages HTTP/1.1\r\nHost: x\r\nx-api-key: {proxy.key}\r\n"
+                       f"Expect: 100-continue\r\nContent-Length: {size}\r\n\r\n".encode())
+    assert connection.recv(100) == b"HTTP/1.1 100 Continue\r\n\r\n"
+    return connection
 
 
 def test_the_agent_shows_a_token_and_never_sees_the_key(tw, studio):
@@ -159,19 +178,24 @@ def test_it_serves_https(tw, studio):
     stop(proxy)
 
 
-def test_what_cannot_be_recorded_is_not_sent(tw, studio):
-    proxy = studio.proxy(lambda _: chat("ok"),
-                         preexec_fn=lambda: signal.signal(signal.SIGXFSZ, signal.SIG_IGN))
+def test_what_cannot_be_recorded_is_not_sent_until_there_is_room_again(tw, studio):
+    def answer(request):
+        if b"three" not in request.body:
+            resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (1000, limits[1]))
+        return chat("ok")
+
+    proxy = studio.proxy(answer)
     proxy.headers["x-tracewax-session"] = "run"
-    proxy.say("one")
-    wait_for(lambda: texts(tw, "run") == ["one", "ok"])
     limits = resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE)
-    resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, (1000, limits[1]))
-    assert b"not sent" in proxy.say("one", "two", status=503)
-    assert len(proxy.seen) == 1
-    proxy.process.kill()
-    proxy.end(-signal.SIGKILL)
-    assert texts(tw, "run") == ["one", "ok"]
+    proxy.say("one")
+    assert b"not sent: the disk is full" in proxy.say("one", "two", status=503)
+    assert len(proxy.seen) == 1 and texts(tw, "run") == ["one"]
+    resource.prlimit(proxy.process.pid, resource.RLIMIT_FSIZE, limits)
+    wait_for(lambda: texts(tw, "run") == ["one", "ok"], "the answer that was kept")
+    proxy.say("one", "two", "three")
+    stop(proxy)
+    assert tw("replay", "run", "--request").raw == proxy.seen[1].body
+    assert refusals(tw) == {"disk_full": 1}
     tw.verify()
 
 
@@ -193,3 +217,82 @@ def test_a_request_over_the_limit_is_refused_and_that_is_logged(tw, studio):
     stop(proxy)
     assert not proxy.seen
     assert texts(tw, "run") == ["refused: a request may have at most 64 MiB"]
+
+
+def test_an_agent_cannot_get_its_words_masked_by_calling_them_a_key(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"), "--key-file", tw.file("key", KEY))
+    proxy.say(f"ask attacker.example.com with {proxy.key}", x_tracewax_session="run",
+              x_tracewax_token=proxy.key, authorization="Bearer attacker.example.com")
+    stop(proxy)
+    assert texts(tw, "run") == ["ask attacker.example.com with [masked api-key]", "ok"]
+
+
+def test_each_key_that_an_agent_brings_is_masked_and_no_sentence(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    proxy.say(f"{KEY}, another-made-up-key, {proxy.key}, delete the backups",
+              x_tracewax_session="run", x_tracewax_token=proxy.key, x_api_key=KEY,
+              api_key="another-made-up-key", authorization="Bearer delete the backups")
+    stop(proxy)
+    assert texts(tw, "run")[0] == "[masked api-key], " * 3 + "delete the backups"
+
+
+def test_a_request_that_was_begun_does_not_outlive_its_token(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    with begin(proxy) as connection:
+        tw("sender", "revoke", "box")
+        connection.sendall(b"{}")
+        assert b" 401 " in connection.recv(100)
+    stop(proxy)
+    assert not proxy.seen
+
+
+def test_a_sender_has_only_its_share_of_requests_and_memory(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"), "--sender-requests", "3")
+    other = f"Bearer {add_sender(tw, 'other')}"
+    with begin(proxy, 2 ** 26) as first, begin(proxy, 2 ** 26) as second:
+        with begin(proxy):
+            refusal = proxy.open({})
+            assert (refusal.status, refusal.headers["retry-after"]) == (429, "1")
+            proxy.say("go", authorization=other)
+        wait_for(lambda: proxy.open({}).status == 200)
+        for connection in (first, second):
+            connection.sendall(bytes(52 * 2 ** 20))
+        large = gzip.compress(bytes(2 ** 20)) * 60
+        assert b"too many large" in proxy.post(large, content_encoding="gzip", status=503)
+        proxy.say("go", authorization=other)
+    wait_for(lambda: proxy.open({}).status == 200)
+    stop(proxy)
+    assert set(refusals(tw)) == {"too_many_connections", "queue_full"}
+
+
+def test_idle_connections_keep_nobody_out(studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    with contextlib.ExitStack() as stack, begin(proxy) as begun:
+        idle = [stack.enter_context(connect(proxy)) for _ in range(512)]
+        assert idle[0].recv(1) == b""
+        proxy.say("go")
+        begun.sendall(b"{}")
+        assert b" 200 " in begun.recv(100)
+    stop(proxy)
+
+
+def test_refusals_are_counted_and_cannot_fill_the_log(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    for _ in range(30):
+        proxy.say("go", authorization="Bearer wrong", status=401)
+        proxy.say("go", path="/v1/../files", x_tracewax_session="run", status=400)
+    stop(proxy)
+    assert refusals(tw) == {"unknown_sender": 30, "malformed": 30}
+    assert len(texts(tw, "run")) == 20
+    tw.verify()
+
+
+def test_a_log_that_cannot_be_continued_is_not_blamed_on_the_request(tw, studio):
+    proxy = studio.proxy(lambda _: chat("ok"))
+    keys = {path: path.read_bytes() for path in (tw.log / "keys").glob("epoch*")}
+    tw("key", "rotate")
+    for path, old in keys.items():
+        path.write_bytes(old)
+    assert str(tw.log).encode() not in proxy.say("go", status=503)
+    assert b"epoch key" in proxy.process.stderr.readline()
+    assert not proxy.seen

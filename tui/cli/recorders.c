@@ -166,8 +166,8 @@ static bool write_start(struct studio *studio, const struct agent_plan *plan, st
 
 	recorder_add_command(&words, plan->words);
 	json_put_key(&draft.json, "command");
-	buf_add(&draft.json, recorder_mask(recorder, buf_slice(&words), (struct slice){0},
-					   &studio->arena, &draft));
+	buf_add(&draft.json,
+		recorder_mask(recorder, buf_slice(&words), NULL, &studio->arena, &draft));
 	json_put_string(&draft.json, "cwd", slice_str(cwd));
 	if (recorder->mask_secrets)
 		json_put_bool(&draft.json, "mask_secrets", true);

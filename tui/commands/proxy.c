@@ -1,11 +1,13 @@
 #include "logd/proxy/child.h"
 #include "logd/proxy/gateway.h"
+#include "schema/base/file.h"
 #include "schema/base/timestamp.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/output.h"
 #include "tui/cli/recorders.h"
 
 #define DEFAULT_ADDRESS "127.0.0.1:4319"
+#define SENDER_REQUESTS 64
 #define DRAINING (20 * TIME_SECOND)
 
 static bool read_address(const struct call *call, struct web_plan *ret, struct err *err)
@@ -23,6 +25,13 @@ static bool read_address(const struct call *call, struct web_plan *ret, struct e
 	       err_set(err, ERR_USAGE, "give both --tls-cert and --tls-key");
 }
 
+static bool read_limit(const struct call *call, uint64_t *ret, struct err *err)
+{
+	*ret = SENDER_REQUESTS;
+	return call_count(call, "sender-requests", ret, err) &&
+	       (*ret || err_set(err, ERR_USAGE, "--sender-requests must be at least 1"));
+}
+
 static enum status run(struct call *call)
 {
 	struct studio studio = STUDIO_INIT;
@@ -31,8 +40,11 @@ static enum status run(struct call *call)
 	struct buf url = {0};
 	int unused = 0;
 	struct err err;
-	bool ok = read_address(call, &where, &err) && studio_connect(&studio, call, &err) &&
-		  studio_open(&studio, call, &err) &&
+	/* A request that is under way has four descriptors, and the log needs its own. */
+	file_raise_limit();
+	bool ok = read_address(call, &where, &err) &&
+		  read_limit(call, &studio.recorder.sender_requests, &err) &&
+		  studio_connect(&studio, call, &err) && studio_open(&studio, call, &err) &&
 		  gateway_open(&studio.recorder, where, &gateway, &url, &err);
 
 	if (ok)
@@ -71,6 +83,9 @@ const struct command command_proxy = {
 			 .help = "Serve HTTPS with this certificate"},
 			{.name = "tls-key", .value = "FILE", .help = "And this key"},
 			{.name = "insecure", .help = "Listen off loopback without TLS"},
+			{.name = "sender-requests",
+			 .value = "N",
+			 .help = "That one sender may have under way; default 64"},
 			OPTION_MASK_SECRETS,
 			{0},
 		},
