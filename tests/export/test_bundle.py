@@ -11,7 +11,6 @@ from harness import BUILD, ROOT, Tracewax, notes, wait_for
 SAMPLE = ROOT / "tests/samples/bundle-1"
 
 
-
 def check(tw, name="case.bundle", *args, status=0):
     """As an outsider, who has neither the log nor a pin."""
     outsider = Tracewax(tw.dir / "outsider")

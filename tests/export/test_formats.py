@@ -97,7 +97,7 @@ def test_ocsf_keeps_to_its_schema_whatever_senders_send(tw):
     add_markup(tw)
     odd = dict.fromkeys("tool call agent model role rule verdict".split(), {"not": ["a string"]})
     tw.add({"session": "s", "kind": "policy", "tokens_in": 2 ** 40, **odd},
-           {"session": "s", "kind": "policy", "verdict": "allow", "time": "2026-03-01T00:00:00.25Z"},
+           {"session": "s", "kind": "policy", "verdict": "allow", "time": "1772323200.25"},
            *({"session": "s", "kind": "file", "op": op} for op in ("create", "read", "delete", 7)))
     events = ocsf(tw)
     ours = [event for event in events if event["unmapped"]["session"] == "s"]
