@@ -23,6 +23,14 @@ struct batch {
 	struct ranges lost; /* with the log that this one was salvaged from */
 };
 
+static int by_session(const void *left, const void *right)
+{
+	const struct export_claim *a = left;
+	const struct export_claim *b = right;
+
+	return (a->extent.id > b->extent.id) - (a->extent.id < b->extent.id);
+}
+
 static int by_size(const void *left, const void *right)
 {
 	const struct export_claim *a = left;
@@ -30,7 +38,18 @@ static int by_size(const void *left, const void *right)
 
 	if (a->size != b->size)
 		return a->size > b->size ? 1 : -1;
-	return (a->extent.id > b->extent.id) - (a->extent.id < b->extent.id);
+	return by_session(left, right);
+}
+
+static void prepare(struct batch *batch)
+{
+	struct export_claim *claims = batch->claims.items;
+
+	qsort(claims, batch->claims.len, sizeof(*claims), by_session);
+	for (size_t i = 0; i < batch->claims.len; i++)
+		if (!i || claims[i].extent.id != claims[i - 1].extent.id)
+			statement_open(&batch->seen, claims[i].extent.id);
+	qsort(claims, batch->claims.len, sizeof(*claims), by_size);
 }
 
 static void settle(struct batch *batch, const struct export_claim *claim)
@@ -63,7 +82,7 @@ static bool run_batch(struct batch *batch, struct err *err)
 	bool ok = true;
 
 	if (batch->claims.len)
-		qsort(batch->claims.items, batch->claims.len, sizeof(struct export_claim), by_size);
+		prepare(batch);
 	for (uint64_t seq = batch->first;
 	     ok && settled < batch->claims.len && seq < batch->report->records;) {
 		const struct stored_block *stored = NULL;
@@ -116,8 +135,7 @@ static void gather(struct batch *batch, const struct record *record)
 				       "this export's statement is malformed");
 			return;
 		}
-		if (!statement_find(&batch->seen, claim.extent.id))
-			statement_open(&batch->seen, claim.extent.id);
+
 		batch->first = MIN(batch->first, claim.extent.id);
 		*LIST_PUSH(&batch->claims) = claim;
 	}

@@ -139,17 +139,25 @@ bool bundle_take_gap(struct slice body, uint64_t first, struct span *ret)
 	return !body.len;
 }
 
+static int by_id(const void *id, const void *extent)
+{
+	uint64_t left = *(const uint64_t *)id;
+	uint64_t right = ((const struct extent *)extent)->id;
+
+	return (left > right) - (left < right);
+}
+
 struct extent *statement_find(const struct statement *statement, uint64_t session)
 {
-	uint64_t place = map_get(&statement->places, map_key(&session));
-
-	return place ? &statement->sessions.items[place - 1] : NULL;
+	return statement->sessions.len
+		       ? bsearch(&session, statement->sessions.items, statement->sessions.len,
+				 sizeof(struct extent), by_id)
+		       : NULL;
 }
 
 void statement_open(struct statement *statement, uint64_t session)
 {
 	LIST_PUSH(&statement->sessions)->id = session;
-	*map_put(&statement->places, map_key(&session)) = statement->sessions.len;
 }
 
 void statement_count(struct statement *statement, const struct record *record, enum bundle_tag tag)
@@ -193,7 +201,7 @@ void statement_format(const struct statement *statement, struct buf *out)
 void statement_free(struct statement *statement)
 {
 	free(statement->sessions.items);
-	map_free(&statement->places);
+
 	ranges_free(&statement->erased);
 	ranges_free(&statement->withheld);
 	*statement = (struct statement){0};

@@ -1,7 +1,6 @@
 /* The items of a bundle, and the statement in its manifest. docs/format.md is the specification. */
 #pragma once
 
-#include "schema/base/map.h"
 #include "schema/proof/ranges.h"
 #include "schema/proof/record.h"
 #include "schema/proof/tree.h"
@@ -43,14 +42,14 @@ struct extent {
 /* What an export says that it holds. Start one as {0}. */
 struct statement {
 	LIST(struct extent) sessions;
-	struct map places;
+
 	struct ranges erased, withheld;
 	uint64_t records, last;
 };
 
 /* NULL if it has no such session. The address holds until the next one is added. */
 struct extent *statement_find(const struct statement *statement, uint64_t session);
-/* Add a session with no records yet. They are written in this order. */
+/* Add a session with no records yet. Its number must be above all the others. */
 void statement_open(struct statement *statement, uint64_t session);
 /* Count the next record of one of its sessions, in the form that `tag` gives. */
 void statement_count(struct statement *statement, const struct record *record, enum bundle_tag tag);

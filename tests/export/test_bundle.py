@@ -6,7 +6,7 @@ import pytest
 from export import bundles
 from export.reading import TOKEN
 from forge import Log
-from harness import BUILD, ROOT, Tracewax, notes, wait_for
+from harness import BUILD, ROOT, Tracewax, lines, notes, wait_for
 
 SAMPLE = ROOT / "tests/samples/bundle-1"
 
@@ -145,6 +145,34 @@ def test_erasing_a_session_takes_the_queries_that_name_it(case):
     case("erase", "--session", "bystander", "--reason", "request", "--yes")
     assert not [record for record in Log(case.log).records if b"bystander" in record.payload]
     case.verify()
+
+
+def test_an_erased_sender_comes_with_its_order(tw):
+    tw("import", "--env", "secret-project", tw.file("events.jsonl", lines(*notes(1))))
+    tw("erase", "--text", "secret-project", "--reason", "a code name", "--yes")
+    tw.file("trust", tw("trust").raw)
+    assert b"secret-project" not in export(tw)[1]
+    assert check(tw)["erased"] == 1 and "note 0" in tw("show", "case.bundle").out
+
+
+def test_a_log_with_nothing_in_it(tw):
+    tw("init")
+    tw.file("trust", tw("trust").raw)
+    export(tw)
+    assert check(tw)["bundle"]["sessions"] == 0
+
+
+def test_a_salvaged_log_gives_bundles(case):
+    case.add(*notes(1, "case", 4))
+    log = Log(case.log)
+    first = log.seq(log.block_of(log.find(b"note 2")).records[0])
+    case.sql("UPDATE blocks SET body = x'00' WHERE first = ?", first)
+    case("salvage", "new", status=3)
+    new = Tracewax(case.dir, log=case.dir / "new")
+    new.file("trust", new("trust").raw)
+    export(new, "--strict")
+    assert check(new)["bundle"]["sessions"] == len(new.sessions())
+    assert new.sessions("case.bundle") == new.sessions()
 
 
 def test_it_follows_a_revocation_even_as_the_last_record(case):
