@@ -31,7 +31,8 @@ struct otlp_post {
 	enum otlp_encoding encoding;
 };
 
-/* Input that is stored whole or not at all. Its owner keeps it until `done` is called. */
+/* Input that is stored whole or, unless too costly, not at all. Its owner keeps it until `done` is
+ * called. */
 struct job {
 	struct account *account;
 	const struct adapter *adapter;

@@ -12,6 +12,10 @@ const struct refusal_kind refusal_kinds[REFUSALS] = {
 	[REFUSAL_MALFORMED] = {"malformed", "the request cannot be decoded", 400, false},
 	[REFUSAL_UNSUPPORTED] = {"unsupported", "the collector does not take that", 415, false},
 	[REFUSAL_TOO_FAST] = {"too_fast", "the sender is over its rate", 429, true},
+	[REFUSAL_TOO_COSTLY] =
+		{"too_costly",
+		 "the request reaches into too many old blocks, and only its start is stored; send it again in parts",
+		 429, true},
 	[REFUSAL_CONNECTIONS] = {"too_many_connections", "the sender has too many connections", 429,
 				 true},
 	[REFUSAL_QUEUE_FULL] = {"queue_full", "the queue is full", 503, true},

@@ -6,6 +6,8 @@
 /* A turn takes no further job once it has lasted this long. */
 #define TURN_TIME (10 * TIME_MS)
 #define LONG_OVERRUN TIME_SECOND
+/* A second or two of reading, which a few bytes of well-chosen old ids could multiply at will. */
+#define JOB_READS_MAX 1000
 
 /* So much makes a good block, and would otherwise be written raw, then erased, then packed. */
 #define BULK_BYTES (768 * KIB)
@@ -154,6 +156,17 @@ static bool check_revoked(struct collector *collector, struct sender *sender, st
 	return ok;
 }
 
+static bool store_job(struct collector *collector, struct job *job, struct err *err)
+{
+	writer_limit_reads(collector->writer, JOB_READS_MAX);
+	bool ok = intake_store(collector, job, err);
+
+	if (!writer_limit_reads(collector->writer, 0) || ok || err->kind != ERR_INPUT)
+		return ok;
+	job->refusal = REFUSAL_TOO_COSTLY;
+	return true;
+}
+
 static bool give_turn(struct collector *collector, struct round *round, struct account *account,
 		      struct err *err)
 {
@@ -166,7 +179,7 @@ static bool give_turn(struct collector *collector, struct round *round, struct a
 
 		if (account->sender.revoked)
 			job->refusal = REFUSAL_UNKNOWN_SENDER;
-		if (!job->refusal && !intake_store(collector, job, err))
+		if (!job->refusal && !store_job(collector, job, err))
 			return false;
 	} while (account->first && !account_delay(collector, account) &&
 		 time_monotonic() < deadline);
@@ -176,7 +189,7 @@ static bool give_turn(struct collector *collector, struct round *round, struct a
 
 	if (overrun > LONG_OVERRUN) {
 		collector->now = deadline + overrun;
-		account_charge_time(collector, account, overrun);
+		account_charge_time(collector, account, 4 * overrun);
 	}
 	return true;
 }

@@ -89,6 +89,7 @@ bool stored_block_select(struct store *store, uint64_t seq, struct query *ret_qu
 	*ret_query = db_query(
 		&store->db, "SELECT first, count, prev, seed, frontier, checkpoint, size, body "
 			    "FROM blocks WHERE first BETWEEN 0 AND ? ORDER BY first DESC LIMIT 1");
+	store->blocks_read++;
 	drop_findings(out);
 	out->hashed = false;
 	out->proof = PROOF_UNCHECKED;

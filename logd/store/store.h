@@ -55,6 +55,7 @@ struct store {
 	/* Rises each time that store_begin finds the log changed. */
 	uint64_t generation;
 
+	uint64_t blocks_read; /* from the database, so far */
 	uint64_t data_version, clock;
 	int64_t idle_since; /* when the file last changed, if it was at rest when last read */
 	unsigned snapshots;

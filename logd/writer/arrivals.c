@@ -326,6 +326,19 @@ static bool find_earlier(struct writer *writer, const struct arrival *arrival, e
 	return true;
 }
 
+static bool reads_are_spent(const struct writer *writer)
+{
+	return writer->reads_end && writer->store->blocks_read >= writer->reads_end;
+}
+
+bool writer_limit_reads(struct writer *writer, uint64_t most)
+{
+	bool spent = reads_are_spent(writer);
+
+	writer->reads_end = most ? writer->store->blocks_read + most : 0;
+	return spent;
+}
+
 bool writer_check_arrival(struct writer *writer, const struct arrival *arrival, enum novelty *ret,
 			  uint64_t *ret_seq, struct err *err)
 {
@@ -335,6 +348,8 @@ bool writer_check_arrival(struct writer *writer, const struct arrival *arrival, 
 	/* Every stream starts at line 1, so there a place says too little. */
 	bool known_by_place = arrival->line && !slice_is(arrival->path, "-");
 
+	if (reads_are_spent(writer))
+		return err_set(err, ERR_INPUT, "too many old blocks had to be read");
 	if (!find_earlier(writer, arrival, ret, ret_seq, err))
 		return false;
 	if (*ret != ARRIVAL_DUPLICATE && (arrival->id.len || known_by_place) &&

@@ -93,6 +93,11 @@ enum novelty {
  */
 MUST_USE bool writer_place_thread(struct writer *writer, struct arrival *arrival,
 				  struct slice proposed, struct err *err);
+/*
+ * Telling repeats can mean reading old blocks. After `most` more, writer_check_arrival fails with
+ * ERR_INPUT; 0 lifts the limit. Gives whether the limit that held until now was reached.
+ */
+bool writer_limit_reads(struct writer *writer, uint64_t most);
 /* For a duplicate, `*ret_seq` gets the earlier record. */
 MUST_USE bool writer_check_arrival(struct writer *writer, const struct arrival *arrival,
 				   enum novelty *ret, uint64_t *ret_seq, struct err *err);

@@ -51,6 +51,7 @@ struct writer {
 	struct hash last_hash;
 	uint64_t committed;
 	struct buf head, scratch;
+	uint64_t reads_end; /* the store's count of blocks at which arrivals are refused, or 0 */
 	struct roster roster;
 
 	struct tombstones tombstones;

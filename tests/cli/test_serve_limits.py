@@ -101,3 +101,18 @@ def test_many_sessions_side_by_side_are_all_remembered_after_a_restart(tw):
             "accepted": 700, "duplicates": 900, "unparsed": 0}
     assert {row["steps"] for row in tw.sessions()} == {5}
     assert tw.verify()["status"] == "intact"
+
+
+def test_repeats_of_scattered_old_ids_cannot_hold_the_collector(tw):
+    token = add_sender(tw)
+    old = notes(12)
+    with Collector(tw) as collector:
+        for number, event in enumerate(old):
+            collector.post(token, lines(event))
+            add_sender(tw, f"seals-a-block-{number}")
+        assert collector.post(token, lines(*old * 50)).json["duplicates"] == 600
+        fresh = notes(2, start=12)
+        answer = collector.post(token, lines(fresh[0], *old * 10000, fresh[1]))
+        assert answer.status == 429 and collector.refused("too_costly") == 1
+        assert collector.post(token, lines(*fresh)).json == {**ACCEPTED, "duplicates": 1}
+    assert ids(tw, "s") == [f"e{i}" for i in range(14)]
