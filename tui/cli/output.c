@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
+#include <stdatomic.h>
 
 #include "schema/base/timestamp.h"
 
@@ -14,7 +15,7 @@
 
 static FILE *pager;
 static int write_error;
-static bool progress_drawn;
+static atomic_bool progress_drawn; /* servers' threads call say() too */
 
 bool output_is_terminal(void)
 {
@@ -218,7 +219,6 @@ void progress_show(const char *label, uint64_t done, uint64_t total)
 
 void progress_clear(void)
 {
-	if (progress_drawn)
+	if (atomic_exchange(&progress_drawn, false))
 		fputs("\r\033[K", stderr);
-	progress_drawn = false;
 }

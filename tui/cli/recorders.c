@@ -133,7 +133,6 @@ static void set_environment(struct studio *studio, struct slice url)
 {
 	static const char *const exceptions[] = {"NO_PROXY", "no_proxy"};
 	struct recorder *recorder = &studio->recorder;
-	struct slice stand_in = random_word(&studio->arena, "tracewax-", 16);
 	struct arena *arena = &studio->arena;
 
 	set_variable(studio, "OPENAI_BASE_URL", arena_printf(arena, "%.*s/v1", SLICE_FMT(url)));
@@ -147,6 +146,14 @@ static void set_environment(struct studio *studio, struct slice url)
 			others = (const char *)arena_printf(arena, "%s,127.0.0.1", others).ptr;
 		set_variable(studio, exceptions[i], slice_str(others));
 	}
+}
+
+/* Before anything listens, or a held key would for a moment serve whoever asked. */
+static void give_stand_in_key(struct studio *studio)
+{
+	struct recorder *recorder = &studio->recorder;
+	struct slice stand_in = random_word(&studio->arena, "tracewax-", 16);
+
 	if (!recorder->key.len && recorder->upstream)
 		return;
 	/* The clients refuse to start without a key, even where none is needed. */
@@ -225,6 +232,8 @@ bool studio_run_agent(struct studio *studio, const struct agent_plan *plan, int 
 	struct buf url = {0};
 	struct err second;
 	pid_t agent = 0;
+
+	give_stand_in_key(studio);
 	bool ok = gateway_open(&studio->recorder, (struct web_plan){.address = "127.0.0.1:0"},
 			       &gateway, &url, err) &&
 		  desks_open(&studio->recorder, &desks, err);
