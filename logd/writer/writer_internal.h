@@ -106,3 +106,14 @@ void threading_note(struct writer *writer, const struct arrival *arrival, uint64
 /* The session's entry, read from the log if need be. */
 MUST_USE bool arrivals_session(struct writer *writer, uint64_t id, struct member **ret,
 			       struct err *err);
+
+/* 0 for a record that has neither an id nor a line, and so is never a repeat. */
+uint64_t recall_key(uint64_t sender, struct slice id, uint64_t line);
+/* For each further record under the same key. */
+uint64_t recall_variant_key(uint64_t key, struct slice payload);
+MUST_USE bool recall_note(struct writer *writer, struct member *member, uint64_t key,
+			  const struct record *record, struct err *err);
+MUST_USE bool recall_tend(struct writer *writer, struct err *err);
+/* `*ret` is NULL for a session that the log does not have. */
+MUST_USE bool recall_session(struct writer *writer, const struct arrival *arrival,
+			     struct member **ret, struct err *err);

@@ -64,3 +64,12 @@ void markup_end_fact(struct buf *out)
 {
 	buf_add_str(out, "</td></tr>\n");
 }
+
+void markup_ranges(struct buf *out, const struct ranges *ranges)
+{
+	struct buf text = {0};
+
+	ranges_format(ranges, &text);
+	markup_text(out, buf_slice(&text));
+	buf_free(&text);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schema/base/buf.h"
+#include "schema/proof/ranges.h"
 
 /* For the text of an element, and never for an attribute. Invisible characters are shown. */
 void markup_text(struct buf *out, struct slice text);
@@ -12,3 +13,4 @@ void markup_time(struct buf *out, int64_t time);
 /* Start a row of a table of facts, and end it. */
 void markup_fact(struct buf *out, const char *label);
 void markup_end_fact(struct buf *out);
+void markup_ranges(struct buf *out, const struct ranges *ranges);

@@ -32,3 +32,5 @@ void report_add_orders(const struct export *export);
 void report_add_commands(const struct export *export);
 /* The facts on the certification page. */
 void report_add_identification(const struct export *export);
+/* For words that people typed: a query or a reason can hold a secret too. */
+void report_add_typed(struct buf *out, const struct export *export, struct slice text);

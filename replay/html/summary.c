@@ -4,22 +4,12 @@
 #include "replay/html/sheets.h"
 #include "schema/base/timestamp.h"
 
-/* For words that people typed: a query or a reason can hold a secret too. */
-static void add_typed(struct buf *out, const struct export *export, struct slice text)
+void report_add_typed(struct buf *out, const struct export *export, struct slice text)
 {
 	struct arena arena = {0};
 
 	markup_text(out, export_text(export, text, &arena));
 	arena_free(&arena);
-}
-
-static void add_ranges(struct buf *out, const struct ranges *ranges)
-{
-	struct buf text = {0};
-
-	ranges_format(ranges, &text);
-	markup_text(out, buf_slice(&text));
-	buf_free(&text);
 }
 
 static void add_verdict(const struct export *export, struct buf *out)
@@ -71,7 +61,7 @@ static void add_query(const struct export *export, struct buf *out)
 
 	markup_fact(out, "Query");
 	buf_add_str(out, export->plan->query.len ? "<code>" : "Everything");
-	add_typed(out, export, export->plan->query);
+	report_add_typed(out, export, export->plan->query);
 	buf_add_str(out, export->plan->query.len ? "</code>" : "");
 	if (filter->from != TIME_NONE || filter->to != TIME_NONE)
 		buf_add_str(out, "<br>That is,");
@@ -137,7 +127,7 @@ static void add_omissions(const struct export *export, const struct sheets *shee
 			   text_count(sheets->shortened).text, plural(sheets->shortened));
 	if (export->statement.withheld.len) {
 		buf_add_str(out, "The exporter withheld records ");
-		add_ranges(out, &export->statement.withheld);
+		markup_ranges(out, &export->statement.withheld);
 		buf_add_byte(out, '.');
 	}
 	markup_end_fact(out);
@@ -202,7 +192,7 @@ void report_add_verification(const struct export *export)
 		if (!slice_cut(&line, '\t', &label) || slice_starts(line, SLICE("sessions: ")))
 			continue;
 		markup_between(out, "<tr><th>", label, "</th><td>");
-		add_typed(out, export, line);
+		report_add_typed(out, export, line);
 		markup_end_fact(out);
 	}
 	trust_format(&store->trust, &trust);
@@ -215,172 +205,6 @@ void report_add_verification(const struct export *export)
 	buf_add_str(out, "</table>\n");
 	buf_free(&details);
 	buf_free(&trust);
-}
-
-static void start_order(struct buf *out, const char *what, uint64_t seq, int64_t time)
-{
-	buf_printf(out, "<tr><td><b>%s</b><p class=\"cite\">record %" PRIu64 "</p></td><td>", what,
-		   seq);
-	markup_time(out, time);
-	buf_add_str(out, "</td><td>");
-}
-
-static void end_order(struct buf *out, const struct export *export, struct slice by,
-		      struct slice reason)
-{
-	markup_between(out, "</td><td>", by, "</td><td>");
-	add_typed(out, export, reason);
-	buf_add_str(out, "</td></tr>\n");
-}
-
-static void add_removal(struct buf *out, const struct export *export, const struct removal *removal)
-{
-	start_order(out, removal->by_policy ? "Expiry" : "Erasure", removal->seq, removal->time);
-	buf_add_str(out, "Records ");
-	add_ranges(out, &removal->records);
-	buf_add_str(out, removal->done ? "" : "; <b>not yet complete</b>");
-	end_order(out, export, removal->by, removal->reason);
-}
-
-static void add_hold(struct buf *out, const struct export *export, const struct hold *hold)
-{
-	start_order(out, "Legal hold", hold->seq, hold->time);
-	buf_add_str(out, hold->everything ? "Every session" : "Sessions numbered ");
-	add_ranges(out, &hold->sessions);
-	if (hold->released)
-		buf_printf(out, "; released in record %" PRIu64, hold->released);
-	else
-		buf_add_str(out, "; <b>in force</b>");
-	end_order(out, export, hold->by, hold->reason);
-}
-
-static void add_age(struct buf *out, int64_t age)
-{
-	if (age % TIME_DAY)
-		buf_add_str(out, time_duration(age).text);
-	else
-		buf_printf(out, "%" PRId64 " day%s", age / TIME_DAY,
-			   plural((uint64_t)(age / TIME_DAY)));
-}
-
-static void add_retention(struct buf *out, const struct export *export,
-			  const struct retention *policy)
-{
-	start_order(out, "Retention policy", policy->seq, policy->time);
-	for (size_t i = 0; i < policy->rules.len; i++) {
-		const struct keep_rule *rule = &policy->rules.items[i];
-
-		markup_between(out, "<bdi>",
-			       slice_is(rule->env, "*") ? SLICE("By default") : rule->env,
-			       "</bdi>");
-		buf_add_str(out, ": keep ");
-		add_age(out, rule->age);
-		buf_add_str(out, "<br>");
-	}
-	buf_add_str(out, "Never less than ");
-	add_age(out, policy->floor);
-	end_order(out, export, policy->by, policy->reason);
-}
-
-void report_add_orders(const struct export *export)
-{
-	const struct terms *terms = &export->terms;
-	const struct retention *policy = terms_policy(terms, UINT64_MAX);
-	struct buf *out = &export->spool->out;
-	struct buf rows = {0};
-
-	for (size_t i = 0; i < terms->removals.len; i++)
-		if (ranges_have(&export->orders, terms->removals.items[i].seq))
-			add_removal(&rows, export, &terms->removals.items[i]);
-	for (size_t i = 0; i < terms->holds.len; i++)
-		if (ranges_have(&export->orders, terms->holds.items[i].seq))
-			add_hold(&rows, export, &terms->holds.items[i]);
-	if (!rows.len)
-		buf_add_str(out, "<p>No erasure or legal hold concerns these sessions.</p>\n");
-	if (policy)
-		add_retention(&rows, export, policy);
-	if (rows.len) {
-		buf_add_str(
-			out,
-			"<table><thead><tr><th>Order</th><th>UTC</th><th>Covers</th><th>By</th><th>Reason</th></tr></thead><tbody>\n");
-		buf_add(out, buf_slice(&rows));
-		buf_add_str(out, "</tbody></table>\n");
-	}
-	buf_free(&rows);
-}
-
-/* People will paste the command into a shell. */
-static void add_option(struct buf *command, const char *name, struct slice value)
-{
-	if (!value.len)
-		return;
-	buf_printf(command, " --%s '", name);
-	for (size_t i = 0; i < value.len; i++) {
-		if (value.ptr[i] == '\'')
-			buf_add_str(command, "'\\'");
-		buf_add_byte(command, value.ptr[i]);
-	}
-	buf_add_byte(command, '\'');
-}
-
-static void add_filters(struct buf *command, const struct filter *filter)
-{
-	if (filter->session)
-		buf_printf(command, " --session @%" PRIu64, filter->session);
-	if (filter->from != TIME_NONE)
-		buf_printf(command, " --from %s", time_rfc3339(filter->from).text);
-	if (filter->to != TIME_NONE)
-		buf_printf(command, " --to %s", time_rfc3339(filter->to).text);
-	add_option(command, "sandbox", filter->sandbox);
-	add_option(command, "sender", filter->sender);
-	add_option(command, "env", filter->env);
-	add_option(command, "kind", filter->kind);
-	add_option(command, "tool", filter->tool);
-}
-
-static void add_command(struct buf *out, const char *purpose, struct buf *command)
-{
-	buf_printf(out, "<li>%s", purpose);
-	markup_between(out, "<pre class=\"command\">", buf_slice(command), "</pre></li>\n");
-	command->len = 0;
-}
-
-void report_add_commands(const struct export *export)
-{
-	const struct statement *statement = &export->statement;
-	struct buf *out = &export->spool->out;
-	struct buf command = {0};
-
-	buf_add_str(out, "<ol>\n");
-	buf_add_str(&command, "tracewax trust > log.trust");
-	add_command(
-		out,
-		"Get the log's identity from its operator, by another route than this report, and compare it with the one above.",
-		&command);
-	buf_add_str(&command, "tracewax export");
-	add_filters(&command, export->plan->filter);
-	buf_add_str(&command, " --strict -o evidence.bundle");
-	add_command(out, "Ask for the same selection as a bundle, unless you have one.", &command);
-	buf_add_str(&command, "tracewax-verify evidence.bundle --trust log.trust");
-	add_command(out,
-		    "Check the bundle on your own machine. That needs no log, network or secret.",
-		    &command);
-	if (statement->sessions.len) {
-		buf_printf(&command, "tracewax show evidence.bundle @%" PRIu64 " --full",
-			   statement->sessions.items[0].id);
-		add_command(out,
-			    "Compare any step, its record number and its hash with the bundle's.",
-			    &command);
-	}
-	if (export->plan->writer) {
-		buf_add_str(&command, "tracewax export --list");
-		add_command(
-			out,
-			"With the log at hand, compare this file's SHA-256 with the one that was logged.",
-			&command);
-	}
-	buf_add_str(out, "</ol>\n");
-	buf_free(&command);
 }
 
 void report_add_identification(const struct export *export)

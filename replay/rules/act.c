@@ -238,14 +238,6 @@ bool act_read(struct act *act, const struct rulebook *book, const struct step *s
 	return true;
 }
 
-struct slice act_first(const struct act *act, enum place place)
-{
-	for (size_t i = 0; i < act->facts.len; i++)
-		if (act->facts.items[i].place == place)
-			return act->facts.items[i].text;
-	return (struct slice){0};
-}
-
 void act_free(struct act *act)
 {
 	free(act->facts.items);

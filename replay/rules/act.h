@@ -28,5 +28,3 @@ struct act {
 /* Replaces what it held. False, with no facts, for a step that is only words or a result. */
 bool act_read(struct act *act, const struct rulebook *book, const struct step *step);
 void act_free(struct act *act);
-/* The first fact of that place, or the empty slice. */
-struct slice act_first(const struct act *act, enum place place);

@@ -58,9 +58,8 @@ static bool misses(void *context, const struct text_piece *piece)
 	if (!pattern_find(seeker->pattern, piece->text, 0, &match))
 		return true;
 	seeker->field = piece->field;
-	if (seeker->search)
-		seeker->excerpt = excerpt_of(piece, match.at, match.len, seeker->search->reveal,
-					     &seeker->search->arena);
+	seeker->excerpt = excerpt_of(piece, match.at, match.len, seeker->search->reveal,
+				     &seeker->search->arena);
 	return false;
 }
 
@@ -86,11 +85,6 @@ static bool seek_in_step(struct seeker *seeker, const struct step *step)
 		if (!texts_of_value(names[i].value, names[i].field, misses, seeker))
 			return true;
 	return false;
-}
-
-bool step_matches(const struct step *step, struct pattern *pattern)
-{
-	return seek_in_step(&(struct seeker){.pattern = pattern}, step);
 }
 
 static void add_hit(const struct seeker *seeker, const struct timeline *timeline,

@@ -37,6 +37,3 @@ MUST_USE bool search_advance(struct search *search, struct err *err);
 /* Drop the hits so far. */
 void search_forget(struct search *search);
 void search_free(struct search *search);
-
-/* For moving from match to match within a timeline. */
-bool step_matches(const struct step *step, struct pattern *pattern);
