@@ -74,7 +74,7 @@ class Tracewax:
             "TZ": "UTC",
             "LANG": "C.UTF-8",
             "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}",
-            "TSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:" + os.environ.get("TSAN_OPTIONS", ""),
+            "TSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:halt_on_error=1",
             "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1",
         }
 
