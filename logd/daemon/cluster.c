@@ -103,3 +103,15 @@ bool cluster_is_up(natsConnection *connection)
 {
 	return natsConnection_Status(connection) == NATS_CONN_STATUS_CONNECTED;
 }
+
+bool cluster_check_open(natsConnection *connection, struct err *err)
+{
+	const char *cause = NULL;
+
+	if (!natsConnection_IsClosed(connection))
+		return true;
+	natsStatus status = natsConnection_GetLastError(connection, &cause);
+
+	return err_set(err, ERR_SYSTEM, "NATS has closed the connection for good: %s",
+		       cause && *cause ? cause : natsStatus_GetText(status));
+}

@@ -121,7 +121,7 @@ static int turn(struct collector *collector, int64_t patience)
 	return count;
 }
 
-static void serve(struct collector *collector)
+static bool serve(struct collector *collector, struct err *err)
 {
 	int64_t next_tick = collector->now + TICK;
 
@@ -129,6 +129,8 @@ static void serve(struct collector *collector)
 		turn(collector, next_tick - time_monotonic());
 		if (collector->now < next_tick)
 			continue;
+		if (!forward_check(collector, err) || !partition_check(collector, err))
+			return false;
 		peers_cut_stalled(collector);
 		listeners_resume(collector);
 		chores_run(collector);
@@ -136,6 +138,7 @@ static void serve(struct collector *collector)
 		witnesses_run(collector);
 		next_tick = collector->now + TICK;
 	}
+	return true;
 }
 
 /* Finish what has begun to arrive, for a while, and answer everything that is queued. */
@@ -166,6 +169,7 @@ bool collector_serve(struct writer *writer, const struct settings *settings,
 		.now = time_monotonic(),
 		.signals = {.fd = -1, .ready = on_signal},
 	};
+	bool served = false;
 	int lock = -1;
 
 	*LIST_PUSH(&collector.accounts) = &collector.anonymous;
@@ -178,7 +182,7 @@ bool collector_serve(struct writer *writer, const struct settings *settings,
 
 	if (ok) {
 		collector_tell(&collector, "ready");
-		serve(&collector);
+		served = serve(&collector, err);
 		drain(&collector);
 	}
 	listeners_close(&collector);
@@ -186,7 +190,7 @@ bool collector_serve(struct writer *writer, const struct settings *settings,
 	streams_close(&collector);
 	forward_close(&collector);
 	partition_close(&collector);
-	ok = ok && chores_stop(&collector, err);
+	ok = ok && chores_stop(&collector, served ? err : &(struct err){0}) && served;
 	witnesses_stop(&collector);
 	accounts_free(&collector);
 	store_close(collector.reader);

@@ -11,6 +11,9 @@
 /* A cluster that has just started, or lost a node, first has to elect its leaders. */
 #define SET_UP_PATIENCE (30 * TIME_SECOND)
 #define RETRY_WAIT_MS 200
+#define CHECK_EVERY TIME_SECOND
+/* A server that is starting may not know of the consumer yet. */
+#define ABSENCES_MAX 3
 
 struct claim {
 	const struct settings *settings;
@@ -89,6 +92,9 @@ static bool subscribe(struct consumer *consumer, const struct claim *claim, stru
 		       "make the partition's consumer", err) &&
 	       cluster_check(js_PullSubscribe(&consumer->subscription, consumer->context,
 					      claim->subject, CONSUMER_NAME, NULL, &options, NULL),
+			     "subscribe to the partition", err) &&
+	       /* The library drops what goes past 64 MiB unread, and a fetch is bounded already. */
+	       cluster_check(natsSubscription_SetPendingLimits(consumer->subscription, -1, -1),
 			     "subscribe to the partition", err);
 }
 
@@ -96,10 +102,11 @@ bool consumer_open(struct consumer *consumer, const struct settings *settings, c
 		   struct err *err)
 {
 	int64_t deadline = time_monotonic() + SET_UP_PATIENCE;
-	char *stream = mem_printf("tracewax-%" PRIu64 "-of-%" PRIu64, settings->partition,
-				  settings->partitions);
+	consumer->origin = origin;
+	consumer->stream = mem_printf("tracewax-%" PRIu64 "-of-%" PRIu64, settings->partition,
+				      settings->partitions);
 	char *subject = mem_printf(CLUSTER_SUBJECT, settings->partitions, settings->partition, "*");
-	const struct claim claim = {settings, origin, stream, subject};
+	const struct claim claim = {settings, origin, consumer->stream, subject};
 	jsOptions options;
 
 	jsOptions_Init(&options);
@@ -116,8 +123,36 @@ bool consumer_open(struct consumer *consumer, const struct settings *settings, c
 		if (ok)
 			nats_Sleep(RETRY_WAIT_MS);
 	}
-	free(stream);
 	free(subject);
+	return ok;
+}
+
+bool consumer_check(struct consumer *consumer, struct err *err)
+{
+	jsConsumerInfo *info = NULL;
+	jsErrCode code = 0;
+
+	if (time_monotonic() < consumer->next_check || !cluster_is_up(consumer->connection))
+		return cluster_check_open(consumer->connection, err);
+	natsStatus status = js_GetConsumerInfo(&info, consumer->context, consumer->stream,
+					       CONSUMER_NAME, NULL, &code);
+	struct slice keeper =
+		slice_str(status == NATS_OK ? info->Config->Description : consumer->origin);
+
+	consumer->next_check = time_monotonic() + CHECK_EVERY;
+	consumer->absences = status == NATS_NOT_FOUND || code == JSStreamNotFoundErr
+				     ? consumer->absences + 1
+				     : 0;
+	bool ok =
+		(slice_is(keeper, consumer->origin) ||
+		 err_set(err, ERR_SYSTEM, "the partition has been taken over by another log, %.*s",
+			 SLICE_FMT(keeper))) &&
+		(consumer->absences < ABSENCES_MAX ||
+		 err_set(err, ERR_SYSTEM,
+			 "the stream %s or its consumer is gone from NATS; a new start makes them again",
+			 consumer->stream));
+
+	jsConsumerInfo_Destroy(info);
 	return ok;
 }
 
@@ -145,4 +180,5 @@ void consumer_close(struct consumer *consumer)
 	natsSubscription_Destroy(consumer->subscription);
 	jsCtx_Destroy(consumer->context);
 	cluster_disconnect(consumer->connection);
+	free(consumer->stream);
 }

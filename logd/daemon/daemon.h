@@ -240,6 +240,8 @@ void forward_publish(struct collector *collector, struct job *job);
 void forward_expire(struct collector *collector);
 bool forward_is_waiting(const struct collector *collector);
 bool forward_is_cut_off(const struct collector *collector);
+/* Fails if it is cut off for good. */
+MUST_USE bool forward_check(const struct collector *collector, struct err *err);
 void forward_close(struct collector *collector);
 
 /* partition.c. These do nothing where no partition is kept. */
@@ -247,6 +249,8 @@ MUST_USE bool partition_open(struct collector *collector, struct err *err);
 /* Commit the batch that is waiting, if there is one. */
 void partition_run(struct collector *collector);
 bool partition_is_cut_off(const struct collector *collector);
+/* Fails if it is cut off for good. */
+MUST_USE bool partition_check(const struct collector *collector, struct err *err);
 void partition_close(struct collector *collector);
 
 /* metrics.c */

@@ -157,6 +157,11 @@ bool forward_is_waiting(const struct collector *collector)
 	return collector->forwarder && collector->forwarder->first;
 }
 
+bool forward_check(const struct collector *collector, struct err *err)
+{
+	return !collector->forwarder || cluster_check_open(collector->forwarder->connection, err);
+}
+
 bool forward_is_cut_off(const struct collector *collector)
 {
 	return collector->forwarder && !cluster_is_up(collector->forwarder->connection);

@@ -25,6 +25,8 @@ struct partition {
 	natsMsgList batch; /* the loop's while `offered`, and otherwise the thread's */
 	atomic_bool offered, closing;
 	sem_t returned;
+	struct err fault; /* why the thread has ended, once it is `lost` */
+	atomic_bool lost;
 	struct ingest_counts counts; /* of the batch */
 	uint64_t bytes;
 };
@@ -34,6 +36,10 @@ static void *fetch_and_acknowledge(void *context)
 	struct partition *partition = context;
 
 	while (!partition->closing) {
+		if (!consumer_check(&partition->consumer, &partition->fault)) {
+			partition->lost = true;
+			break;
+		}
 		consumer_fetch(&partition->consumer, &partition->batch);
 		if (partition->batch.Count) {
 			partition->offered = true;
@@ -149,6 +155,14 @@ static void on_batch(struct collector *collector, struct watch *watch)
 
 	eventfd_read(watch->fd, &count);
 	partition_run(collector);
+}
+
+bool partition_check(const struct collector *collector, struct err *err)
+{
+	if (!collector->partition || !collector->partition->lost)
+		return true;
+	*err = collector->partition->fault;
+	return false;
 }
 
 bool partition_is_cut_off(const struct collector *collector)

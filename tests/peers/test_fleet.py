@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import resource
+import signal
 import socket
 import threading
 
@@ -252,3 +253,30 @@ def test_credentials_tie_a_forwarder_to_its_name(tw, stack):
         assert line.send(*notes(1)) == [FORWARDED]
     wait_for(lambda: kept.metric("accepted_total"))
     assert ids(tw, "s") == ["e0"]
+
+
+def test_a_collector_stops_when_its_partition_is_taken_over(tw, stack):
+    nats = Nats(stack, tw.dir)
+    old = keeper(stack, tw, nats.url)
+    keeper(stack, Tracewax(tw.dir / "other"), nats.url, "--take-over")
+    assert old.process.wait(60) == 2 and "taken over by another log" in old.said
+    assert len(own_records(tw, "stop")) == 1
+
+
+def test_a_collector_stops_when_its_stream_is_gone(tw, stack):
+    nats = Nats(stack, tw.dir)
+    kept = keeper(stack, tw, nats.url)
+    with socket.create_connection(("127.0.0.1", nats.port)) as operator:
+        operator.sendall(b"CONNECT {}\r\nPUB $JS.API.STREAM.DELETE.tracewax-1-of-1 r 0\r\n\r\n")
+        assert kept.process.wait(60) == 2 and "gone from NATS" in kept.said
+
+
+def test_both_stop_when_their_password_is_refused_for_good(tw, stack):
+    nats = Nats(stack, tw.dir, config='authorization {user: u, password: "old"}')
+    url = nats.url.replace("//", "//u:old@")
+    sides = keeper(stack, tw, url), forwarder(stack, tw, url)
+    config = tw.dir / "n0.conf"
+    config.write_text(config.read_text().replace('"old"', '"new"'))
+    nats.process.send_signal(signal.SIGHUP)
+    for side in sides:
+        assert side.process.wait(60) == 2 and "closed the connection for good" in side.said
