@@ -3,6 +3,8 @@
 #include "logd/client/wire.h"
 #include "schema/codec/json_write.h"
 
+#define HTTP_TOO_LARGE 413
+
 void parcel_add_header(struct buf *out, const struct parcel *parcel)
 {
 	buf_add_str(out, WIRE_HEADER_MARK "{");
@@ -44,6 +46,11 @@ static enum delivery judge(struct link *link, struct err *why)
 	if (parsed && json_type(json_get(answer, "accepted")) == JSON_NUMBER)
 		return DELIVERY_DONE;
 	if (!parsed || json_type(json_get(answer, "retry")) != JSON_BOOL) {
+		/* From a reverse proxy. Waiting would hold up the whole spool for good. */
+		if (link->status == HTTP_TOO_LARGE) {
+			err_fill(why, ERR_INPUT, "%s refused it as too large", place);
+			return DELIVERY_NEVER;
+		}
 		err_fill(why, ERR_SYSTEM, "what answers at %s is not a collector", place);
 		return DELIVERY_LATER;
 	}

@@ -23,6 +23,7 @@ struct link {
 	int fd;
 	void *curl;
 	struct buf answer;
+	long status; /* HTTP's; 0 on the socket */
 };
 
 /* Unless it is done, `why` says why not. */

@@ -60,8 +60,11 @@ static void configure(CURL *curl, struct link *link)
 	/* A proxy that the environment names would read the token. */
 	if (!slice_starts(slice_str(link->url), SLICE("https://")))
 		curl_easy_setopt(curl, CURLOPT_PROXY, "");
-	if (link->ca_file)
+	if (link->ca_file) {
 		curl_easy_setopt(curl, CURLOPT_CAINFO, link->ca_file);
+		/* Otherwise the system's folder of authorities is trusted as well. */
+		curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+	}
 }
 
 bool link_http_exchange(struct link *link, const struct parcel *parcel, struct err *err)
@@ -88,6 +91,7 @@ bool link_http_exchange(struct link *link, const struct parcel *parcel, struct e
 			 parcel->body.len ? (const char *)parcel->body.ptr : "");
 	CURLcode result = curl_easy_perform(curl);
 
+	curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &link->status);
 	curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, NULL);
 	curl_slist_free_all(headers);
 	buf_free(&url);

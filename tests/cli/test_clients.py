@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from collecting import ACCEPTED, Collector, add_sender, ids
 from harness import BUILD, ROOT, SANITIZED, SANITIZERS, lines, notes, wait_for
+from provider import Provider
 
 EXAMPLES = ROOT / "docs/examples"
 
@@ -149,3 +150,14 @@ def test_the_library_shows_only_its_own_names():
     names = subprocess.check_output(["nm", "-g", "--defined-only", "-j", BUILD / "libtracewax.a"],
                                     text=True).split()
     assert "tracewax_send" in names and all(name.startswith("tracewax_") for name in names)
+
+
+def test_a_reverse_proxys_size_limit_holds_nothing_up(tw):
+    def answer(request):
+        return (413, {}, b"<html>too large</html>") if len(request.body) > 1000 else ACCEPTED
+
+    with Provider(answer) as front:
+        send = "send", "--url", front.url
+        assert "too large" in tw(*send, stdin=b"x" * 2000, status=2).err
+        tw(*send, stdin=lines(*notes(1)))
+    assert not spooled(tw) and len(spooled(tw, "refused")) == 1
