@@ -31,6 +31,7 @@ struct transfer {
 	CURLM *multi;
 	CURL *easy;
 	struct curl_slist *headers;
+	bool sent;
 	char error[CURL_ERROR_SIZE];
 };
 
@@ -168,8 +169,21 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *context)
 	return size * count;
 }
 
+/* If a kept connection ends without an answer, libcurl sends the request again, unrecorded. */
+static int on_sending(void *context, char *peer, char *own, int peer_port, int own_port)
+{
+	struct transfer *transfer = context;
+	bool again = transfer->sent;
+
+	(void)peer, (void)own, (void)peer_port, (void)own_port;
+	transfer->sent = true;
+	return again ? CURL_PREREQFUNC_ABORT : CURL_PREREQFUNC_OK;
+}
+
 static void add_headers(struct transfer *transfer, const struct request *request)
 {
+	/* libcurl would add these where the agent gave none. */
+	static const char *const unasked[] = {"Expect:", "Accept:", "Content-Type:"};
 	struct slice key = transfer->upstream->plan.key;
 	struct buf text = {0};
 	struct slice line;
@@ -179,7 +193,8 @@ static void add_headers(struct transfer *transfer, const struct request *request
 		buf_set(&text, line);
 		transfer->headers = curl_slist_append(transfer->headers, buf_str(&text));
 	}
-	transfer->headers = curl_slist_append(transfer->headers, "Expect:");
+	for (size_t i = 0; i < COUNT_OF(unasked); i++)
+		transfer->headers = curl_slist_append(transfer->headers, unasked[i]);
 	if (key.len) {
 		buf_set(&text, request->anthropic ? SLICE("x-api-key: ")
 						  : SLICE("Authorization: Bearer "));
@@ -211,6 +226,8 @@ static void set_options(struct transfer *transfer, const struct request *request
 	curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
 	curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+	curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending);
+	curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
 	if (provider->loopback)
 		curl_easy_setopt(easy, CURLOPT_PROXY, "");
 	if (upstream->plan.ca_file) {
@@ -258,6 +275,8 @@ static void perform(struct transfer *transfer)
 	CURLcode result = message ? message->data.result : CURLE_FAILED_INIT;
 	const char *cause = transfer->error[0] ? transfer->error : curl_easy_strerror(result);
 
+	if (result == CURLE_ABORTED_BY_CALLBACK)
+		cause = "it closed the connection";
 	answer->ended = true;
 	if (!answer->status)
 		answer_refuse(answer, 502, "upstream_error", "no answer from the upstream: %s",

@@ -296,3 +296,20 @@ def test_a_log_that_cannot_be_continued_is_not_blamed_on_the_request(tw, studio)
     assert str(tw.log).encode() not in proxy.say("go", status=503)
     assert b"epoch key" in proxy.process.stderr.readline()
     assert not proxy.seen
+
+
+def test_the_provider_gets_a_request_once_and_with_no_header_added(studio):
+    def answer(request):
+        if b"two" in request.body:
+            raise ConnectionError("it hangs up")
+        return chat("ok")
+
+    proxy = studio.proxy(answer)
+    proxy.say("one")
+    assert b"no answer from the upstream" in proxy.say("two", status=502)
+    with begin(proxy) as connection:
+        connection.sendall(b"{}")
+        assert b" 200 " in connection.recv(100)
+    stop(proxy)
+    assert [(seen.headers.get_all("content-type"), seen.headers["accept"])
+            for seen in proxy.seen] == [(["application/json"], None)] * 2 + [(None, None)]
