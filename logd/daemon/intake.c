@@ -42,6 +42,15 @@ static bool unpack(struct intake *intake, uint64_t most, struct slice *body)
 	return !intake->job->refusal;
 }
 
+/* Protobuf is stored as JSON, which can be many times its size, and is limited as that. */
+static bool check_unfolded(struct job *job, uint64_t most, struct slice body)
+{
+	if (job->adapter->takes_protobuf && otlp_request_unfolds_past(body, most))
+		job_refuse(job, REFUSAL_TOO_LARGE,
+			   "as JSON, the request is over the limit of %" PRIu64 " bytes", most);
+	return !job->refusal;
+}
+
 static bool decode_otlp(struct intake *intake, struct slice *body)
 {
 	const struct otlp_post *post = intake->job->otlp;
@@ -87,21 +96,32 @@ static bool count_frame(void *context, const struct frame *frame, struct err *er
 	return census->records <= census->most;
 }
 
+static bool take_census(struct census *census, struct slice body)
+{
+	struct framer framer = {.take = count_frame,
+				.context = census,
+				.protobuf = census->adapter->takes_protobuf};
+	struct utf16 utf16 = {0};
+	struct err ignored;
+	bool few = framer_feed(&framer, utf16_feed(&utf16, slice_head(body, FIRST_PIECE), false),
+			       &ignored) &&
+		   framer_feed(&framer, utf16_feed(&utf16, slice_from(body, FIRST_PIECE), true),
+			       &ignored) &&
+		   framer_finish(&framer, &ignored);
+
+	utf16_free(&utf16);
+	buf_free(&framer.unread);
+	buf_free(&census->notes);
+	return few;
+}
+
 /* `ret_count` may be NULL, which spares a small body the count. */
 static bool check_count(struct job *job, struct slice body, uint64_t *ret_count)
 {
 	struct census census = {.adapter = job->adapter,
 				.most = job->wants_receipts ? RECEIPTS_MAX : RECORDS_MAX};
-	struct framer framer = {
-		.take = count_frame, .context = &census, .protobuf = job->adapter->takes_protobuf};
-	struct err ignored;
-	bool few = (!ret_count && body.len < 2 * census.most) ||
-		   (framer_feed(&framer, slice_head(body, FIRST_PIECE), &ignored) &&
-		    framer_feed(&framer, slice_from(body, FIRST_PIECE), &ignored) &&
-		    framer_finish(&framer, &ignored));
+	bool few = (!ret_count && body.len < 2 * census.most) || take_census(&census, body);
 
-	buf_free(&framer.unread);
-	buf_free(&census.notes);
 	if (ret_count)
 		*ret_count = census.records;
 	if (!few)
@@ -160,6 +180,8 @@ static bool store(struct collector *collector, struct intake *intake, struct sli
 				  ingest_feed(&ingest, slice_from(bytes, FIRST_PIECE), err) &&
 				  ingest_finish(&ingest, err);
 
+	if (ingest.counts.refused)
+		job_refuse(job, REFUSAL_TOO_LARGE, "%s", INGEST_TOO_LARGE);
 	collector->bulk += ingest.counts.accepted ? bytes.len : 0;
 
 	add_counts(&job->answer, &ingest.counts);
@@ -229,6 +251,7 @@ bool intake_store(struct collector *collector, struct job *job, struct err *err)
 	struct intake intake = {.job = job};
 	struct slice body = buf_slice(&job->body);
 	bool fit = (!job->packed || unpack(&intake, collector->settings->max_request, &body)) &&
+		   check_unfolded(job, collector->settings->max_request, body) &&
 		   (!job->otlp || decode_otlp(&intake, &body));
 	bool ok = !fit || take(collector, &intake, body, err);
 

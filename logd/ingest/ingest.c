@@ -74,6 +74,10 @@ bool ingest_add(struct ingest *ingest, struct piece *piece, struct err *err)
 	struct arrival *arrival = &piece->arrival;
 	enum novelty novelty = ARRIVAL_NEW;
 
+	/* Masking can make it longer. */
+	if (arrival->payload.len > RECORD_PAYLOAD_MAX)
+		return ingest_refuse(ingest, piece->line, arrival->payload.len, INGEST_TOO_LARGE,
+				     err);
 	if (!writer_check_arrival(ingest->writer, arrival, &novelty, &ingest->last_seq, err))
 		return false;
 	ingest->counts.duplicates += novelty == ARRIVAL_DUPLICATE;

@@ -3,6 +3,8 @@
 #include "schema/adapters/otlp_proto.h"
 
 #define JSON_MAX (2 * RECORD_PAYLOAD_MAX)
+/* No field's JSON is so many times as long as its protobuf. */
+#define UNFOLDING_MAX 24
 /* A request may spend this much, and four times its size, on copies of its resources and scopes. */
 #define COPIES_MAX (16 * MIB)
 /* Our own members of a stored record. Readers of OTLP ignore keys that they do not know. */
@@ -125,6 +127,24 @@ bool otlp_request_check(struct slice body, enum otlp_signal signal, enum otlp_en
 	buf_free(&own);
 	return ok || err_wrap(err, "not an OTLP %s request in %s", names[signal],
 			      encoding == OTLP_JSON ? "JSON" : "protobuf");
+}
+
+bool otlp_request_unfolds_past(struct slice body, size_t most)
+{
+	const struct protobuf_rule *const requests[] = {otlp_traces_request, otlp_logs_request};
+	struct buf json = {0};
+	struct err ignored;
+
+	for (size_t i = 0;
+	     body.len > most / UNFOLDING_MAX && json.len <= most && i < COUNT_OF(requests); i++) {
+		json.len = 0;
+		if (protobuf_to_json(body, requests[i], most, &json, &ignored))
+			break;
+	}
+	bool past = json.len > most;
+
+	buf_free(&json);
+	return past;
 }
 
 bool otlp_request_detect(struct json value)

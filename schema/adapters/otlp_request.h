@@ -27,6 +27,8 @@ MUST_USE bool otlp_request_check(struct slice body, enum otlp_signal signal,
 				 enum otlp_encoding encoding, struct buf *ret_json,
 				 struct err *err);
 
+/* Whether it is protobuf that takes more than `most` bytes as JSON. It stops converting there. */
+bool otlp_request_unfolds_past(struct slice body, size_t most);
 /* The adapter's `split`. It takes either signal in either encoding. */
 MUST_USE bool otlp_request_split(struct slice whole, struct splitter *splitter, struct err *err);
 bool otlp_request_detect(struct json value);

@@ -3,17 +3,29 @@
 #include "schema/base/timestamp.h"
 #include "schema/base/utf8.h"
 
+/* Without printf, since a sender can make every byte of a request need it. */
+static void add_unit(struct buf *out, uint32_t unit)
+{
+	uint8_t *at = buf_reserve(out, 6);
+
+	at[0] = '\\';
+	at[1] = 'u';
+	for (size_t i = 0; i < 4; i++)
+		at[5 - i] = (uint8_t) "0123456789abcdef"[unit >> (4 * i) & 0xf];
+	out->len += 6;
+}
+
 void json_add_escape(struct buf *out, uint32_t code)
 {
-	if (code == '"' || code == '\\')
-		buf_printf(out, "\\%c", (char)code);
-	else if (code == '\n' || code == '\t' || code == '\r')
-		buf_printf(out, "\\%c", "tn  r"[code - '\t']);
-	else if (code < 0x10000)
-		buf_printf(out, "\\u%04" PRIx32, code);
-	else
-		buf_printf(out, "\\u%04" PRIx32 "\\u%04" PRIx32, 0xd7c0 + (code >> 10),
-			   0xdc00 + (code & 0x3ff));
+	if (code == '"' || code == '\\' || code == '\n' || code == '\t' || code == '\r') {
+		buf_add_byte(out, '\\');
+		buf_add_byte(out, code < ' ' ? (uint8_t) "tn  r"[code - '\t'] : (uint8_t)code);
+	} else if (code < 0x10000) {
+		add_unit(out, code);
+	} else {
+		add_unit(out, 0xd7c0 + (code >> 10));
+		add_unit(out, 0xdc00 + (code & 0x3ff));
+	}
 }
 
 void json_add_safe(struct buf *out, struct slice text, bool quoted)

@@ -7,6 +7,8 @@
 #include "schema/base/encoding.h"
 #include "schema/codec/json_build.h"
 
+#define STRING_PIECE (64 * KIB)
+
 static bool take_fixed(struct slice *in, size_t size, uint64_t *ret)
 {
 	struct slice bytes;
@@ -92,13 +94,29 @@ static void add_double(struct buf *out, uint64_t bits)
 		buf_add_byte(out, *at == ',' ? '.' : (uint8_t)*at);
 }
 
-static void add_scalar(struct buf *out, enum protobuf_type type, const struct protobuf_field *field)
+/* A piece at a time, since escaping can make it six times as long. It stops once past the limit. */
+static void add_string(const struct conversion *conversion, struct slice text)
 {
-	if (type == PROTOBUF_STRING) {
-		struct arena arena = {0};
+	struct buf *out = conversion->out;
+	struct arena arena = {0};
 
-		buf_add(out, json_raw(json_quote(&arena, field->bytes)));
+	buf_add_byte(out, '"');
+	for (; text.len && out->len <= conversion->most; text = slice_from(text, STRING_PIECE)) {
+		struct json piece = json_quote(&arena, slice_head(text, STRING_PIECE));
+
+		buf_add(out, slice_of(piece.ptr + 1, piece.len - 2));
 		arena_free(&arena);
+	}
+	buf_add_byte(out, '"');
+}
+
+static void add_scalar(const struct conversion *conversion, enum protobuf_type type,
+		       const struct protobuf_field *field)
+{
+	struct buf *out = conversion->out;
+
+	if (type == PROTOBUF_STRING) {
+		add_string(conversion, field->bytes);
 	} else if (type == PROTOBUF_HEX || type == PROTOBUF_BASE64) {
 		buf_add_byte(out, '"');
 		(type == PROTOBUF_HEX ? hex_add : base64_add)(out, field->bytes);
@@ -140,7 +158,7 @@ static bool add_fields(struct conversion *conversion, struct slice message,
 			buf_add_byte(out, first ? '[' : ',');
 		first = false;
 		if (!rule->message)
-			add_scalar(out, rule->type, &field);
+			add_scalar(conversion, rule->type, &field);
 		else if (!add_message(conversion, field.bytes, rule->message, depth + 1))
 			return depth < 4 && err_wrap(conversion->err, "%s", rule->name);
 		if (out->len > conversion->most)
@@ -178,7 +196,7 @@ static bool add_message(struct conversion *conversion, struct slice message,
 		ok = !(present >> i & 1) || add_fields(conversion, message, &rules[i], depth);
 	if (ok && unknown.len) {
 		json_put_key(conversion->out, PROTOBUF_UNKNOWN_KEY);
-		add_scalar(conversion->out, PROTOBUF_BASE64,
+		add_scalar(conversion, PROTOBUF_BASE64,
 			   &(struct protobuf_field){.bytes = buf_slice(&unknown)});
 	}
 	buf_add_byte(conversion->out, '}');

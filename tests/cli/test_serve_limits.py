@@ -116,3 +116,36 @@ def test_repeats_of_scattered_old_ids_cannot_hold_the_collector(tw):
         assert answer.status == 429 and collector.refused("too_costly") == 1
         assert collector.post(token, lines(*fresh)).json == {**ACCEPTED, "duplicates": 1}
     assert ids(tw, "s") == [f"e{i}" for i in range(14)]
+
+
+def protobuf_field(number, body):
+    size, length = len(body), b""
+    while size > 127:
+        length, size = length + bytes([size & 127 | 128]), size >> 7
+    return bytes([number << 3 | 2]) + length + bytes([size]) + body
+
+
+def test_protobuf_is_limited_by_its_size_as_json(tw):
+    def span(size):
+        body = b"\1" * size  # each takes six bytes in JSON
+        for number in (5, 2, 2, 1):
+            body = protobuf_field(number, body)
+        return body
+
+    token = add_sender(tw)
+    with Collector(tw, "--max-request", "1M") as collector:
+        for path in ("/v1/traces", "/v1/ingest/otlp"):
+            assert [collector.post(token, span(size), path,
+                                   Content_Type="application/x-protobuf").status
+                    for size in (174_000, 175_000)] == [200, 413]
+    assert tw("show", tw.sessions()[0]["session"], "--raw").raw.count(rb"\u0001") == 174_000
+
+
+def test_records_are_counted_in_utf16_too(tw):
+    token = add_sender(tw)
+    body = '{"messages":[' + ",".join(['{"role":"user"}'] * 1001) + "]}"
+    with Collector(tw) as collector:
+        for encoding in ("utf-8", "utf-16"):
+            answer = collector.post(token, body.encode(encoding),
+                                    "/v1/ingest/openai-chat?receipt=1")
+            assert "at most 1000 records" in answer.json["message"]
