@@ -10,11 +10,18 @@
 #include "schema/adapters/adapter.h"
 #include "schema/proof/fields.h"
 
+/* The payloads of export records that are to stand for erased ones. */
+struct remainders {
+	LIST(struct slice) payloads;
+	struct arena arena;
+};
+
 struct burial {
 	struct writer *writer;
 	const struct terms *terms;
 	struct slice secret;
 	struct arena arena;
+	struct remainders *remainders; /* NULL where none are wanted */
 };
 
 bool warrant_append(struct writer *writer, uint8_t kind, struct buf *fields,
@@ -28,6 +35,25 @@ bool warrant_append(struct writer *writer, uint8_t kind, struct buf *fields,
 static bool gives_away(struct slice text, struct slice secret)
 {
 	return secret.len && slice_find_folded(text, secret) != SLICE_NOT_FOUND;
+}
+
+/* The query and the digest have to go. Who took a copy, and when, gives nothing away. */
+static void keep_exporter(struct burial *burial, const struct record *record)
+{
+	static const char *const kept[] = {"format", "by", "time"};
+	struct arena *arena = &burial->remainders->arena;
+	struct buf fields = {0};
+	uint64_t original = record->seq;
+
+	fields_get_count(record->payload, "stands_for", &original);
+	fields_put_count(&fields, "stands_for", original);
+	for (size_t i = 0; i < COUNT_OF(kept); i++)
+		fields_put(&fields, kept[i], fields_get(record->payload, kept[i], arena));
+
+	struct slice payload = arena_adopt(arena, &fields);
+
+	if (!gives_away(fields_unescape(payload, arena), burial->secret))
+		*LIST_PUSH(&burial->remainders->payloads) = payload;
 }
 
 static bool bury(void *context, const struct record *record, struct err *err)
@@ -48,6 +74,8 @@ static bool bury(void *context, const struct record *record, struct err *err)
 			       " (%.*s); `tracewax hold release %" PRIu64 "` lifts it",
 			       record->seq, hold->seq, SLICE_FMT(slice_head(hold->reason, 200)),
 			       hold->seq);
+	if (record->kind == RECORD_EXPORT && !record->erased && burial->remainders)
+		keep_exporter(burial, record);
 	if (record->kind != RECORD_EVENT || record->erased || !adapter)
 		return true;
 	arena_reset(&burial->arena);
@@ -67,10 +95,10 @@ static bool bury(void *context, const struct record *record, struct err *err)
 }
 
 /* Leaves the list of records in `fields`. */
-static bool prepare(struct writer *writer, const struct terms *terms, const struct ranges *records,
-		    struct slice secret, struct buf *fields, struct err *err)
+static bool prepare(struct burial burial, const struct ranges *records, struct buf *fields,
+		    struct err *err)
 {
-	struct burial burial = {writer, terms, secret, {0}};
+	struct writer *writer = burial.writer;
 	bool ok = sweep_records(writer->store, records, true, bury, &burial, err) &&
 		  tombstones_save(&writer->tombstones, writer->store->dir, err);
 
@@ -94,11 +122,21 @@ bool erasure_order(struct writer *writer, const struct ranges *records, struct s
 {
 	struct terms terms = {0};
 	struct buf fields = {0};
+	struct remainders remainders = {0};
+	const struct burial burial = {writer, &terms, secret, .remainders = &remainders};
 	bool ok = writer_begin_settled(writer, err) &&
 		  writer_check_authority(writer, warrant->authority, err) &&
 		  standing_load(writer->store, &terms, err) &&
-		  prepare(writer, &terms, records, secret, &fields, err) &&
+		  prepare(burial, records, &fields, err) &&
 		  warrant_append(writer, RECORD_ERASE, &fields, warrant, err);
+
+	for (size_t i = 0; ok && i < remainders.payloads.len; i++)
+		ok = writer_append(writer,
+				   &(struct record){.kind = RECORD_EXPORT,
+						    .payload = remainders.payloads.items[i]},
+				   err);
+	free(remainders.payloads.items);
+	arena_free(&remainders.arena);
 
 	terms_free(&terms);
 	buf_free(&fields);
@@ -202,8 +240,8 @@ bool erasure_expire(struct writer *writer, uint64_t *ret_count, struct err *err)
 
 	*ret_count = ranges_count(&expiry.records);
 	if (ok && *ret_count)
-		ok = prepare(writer, &expiry.terms, &expiry.records, (struct slice){0}, &fields,
-			     err) &&
+		ok = prepare((struct burial){.writer = writer, .terms = &expiry.terms},
+			     &expiry.records, &fields, err) &&
 		     writer_append(
 			     writer,
 			     &(struct record){.kind = RECORD_EXPIRE, .payload = buf_slice(&fields)},

@@ -20,7 +20,8 @@ MUST_USE bool warrant_append(struct writer *writer, uint8_t kind, struct buf *fi
 
 /*
  * Log the order. Refuses records that are under a hold. `secret`, unless empty, is a text that no
- * tombstone may be made from.
+ * tombstone may be made from. For each export among the records, a new one keeps its format,
+ * account and time.
  */
 MUST_USE bool erasure_order(struct writer *writer, const struct ranges *records,
 			    struct slice secret, const struct warrant *warrant, struct err *err);

@@ -127,7 +127,7 @@ static bool is_remainder(struct json_iter item)
 static bool needs_its_key(const struct event *event, struct json_iter item)
 {
 	return event->kind == EVENT_OTHER || json_type(item.value) != JSON_STRING ||
-	       json_is(item.key, "parent_session");
+	       json_is(item.key, "parent_session") || json_is(item.key, "child_session");
 }
 
 static void add_extras(struct buf *out, size_t start, const struct event *event,
@@ -200,6 +200,17 @@ static void add_flag(struct buf *out, size_t start, bool set, struct slice words
 	buf_add(out, words);
 }
 
+static struct slice unpaired_words(const struct step *step)
+{
+	bool call = step->event.kind == EVENT_TOOL_CALL;
+
+	if (step->marks & STEP_PARTNER_ERASED)
+		return call ? SLICE("result may be erased") : SLICE("call may be erased");
+	if (step->marks & STEP_PARTNER_WITHHELD)
+		return call ? SLICE("result may be withheld") : SLICE("call may be withheld");
+	return call ? SLICE("no result") : SLICE("no call");
+}
+
 void step_flags(const struct step *step, struct buf *out)
 {
 	const struct event *event = &step->event;
@@ -212,8 +223,7 @@ void step_flags(const struct step *step, struct buf *out)
 	add_flag(out, start, denied, SLICE("denied"));
 	add_flag(out, start, !denied && event_failed(event) && event->kind != EVENT_ERROR,
 		 SLICE("error"));
-	add_flag(out, start, step->marks & STEP_UNPAIRED,
-		 event->kind == EVENT_TOOL_CALL ? SLICE("no result") : SLICE("no call"));
+	add_flag(out, start, step->marks & STEP_UNPAIRED, unpaired_words(step));
 	add_flag(out, start, step->marks & STEP_CONFLICT, SLICE("conflict"));
 	add_flag(out, start, step->marks & STEP_PARENT_MISSING, SLICE("parent missing"));
 	add_flag(out, start, flags & RECORD_MASKED, SLICE("masked"));

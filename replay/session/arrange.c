@@ -191,6 +191,25 @@ static void pair_by_order(struct timeline *timeline, struct queues *queues)
 	}
 }
 
+/* Nothing says what an absent step was, so any that lies on the right side could be the partner. */
+static void excuse_unpaired(struct timeline *timeline, enum event_kind kind)
+{
+	size_t len = timeline->steps.len;
+	unsigned excuses = 0;
+
+	for (size_t i = 0; i < len; i++) {
+		struct step *step =
+			&timeline->steps.items[kind == EVENT_TOOL_CALL ? len - 1 - i : i];
+
+		if (step->event.kind == EVENT_ERASED)
+			excuses |= STEP_PARTNER_ERASED;
+		else if (step->event.kind == EVENT_WITHHELD)
+			excuses |= STEP_PARTNER_WITHHELD;
+		else if (step->event.kind == kind && (step->marks & STEP_UNPAIRED))
+			step->marks |= excuses;
+	}
+}
+
 void arrange_pairs(struct timeline *timeline)
 {
 	struct step *steps = timeline->steps.items;
@@ -213,6 +232,8 @@ void arrange_pairs(struct timeline *timeline)
 			pair(&steps[call - 1], step);
 	}
 	pair_by_order(timeline, &queues);
+	excuse_unpaired(timeline, EVENT_TOOL_CALL);
+	excuse_unpaired(timeline, EVENT_TOOL_RESULT);
 	map_free(&queues.first);
 	map_free(&queues.last);
 	buf_free(&queues.key);

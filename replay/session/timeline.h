@@ -14,6 +14,9 @@ enum step_mark {
 	STEP_CONFLICT = 1 << 0,	      /* another record has its id and other bytes */
 	STEP_UNPAIRED = 1 << 1,	      /* a call without a result, or the reverse */
 	STEP_PARENT_MISSING = 1 << 2, /* it names a parent that never came */
+	/* With STEP_UNPAIRED: such a step lies where its partner could be. */
+	STEP_PARTNER_ERASED = 1 << 3,
+	STEP_PARTNER_WITHHELD = 1 << 4,
 };
 
 struct timeline_record {

@@ -17,8 +17,9 @@ static bool file_hash(const struct record *record, struct arena *arena, struct h
 	return true;
 }
 
+/* `fields` are the record's own, or what an erasure kept of them. */
 static void add_json(struct reader *reader, const struct call *call, const struct record *record,
-		     struct arena *arena)
+		     struct slice fields, struct arena *arena)
 {
 	static const char *const names[] = {"format", "by", "query"};
 	struct buf *out = &reader->out;
@@ -29,8 +30,12 @@ static void add_json(struct reader *reader, const struct call *call, const struc
 	json_put_count(out, "record", record->seq);
 	json_put_time(out, "time", record->time);
 	json_put_bool(out, "erased", record->erased);
-	for (size_t i = 0; !record->erased && i < COUNT_OF(names); i++)
-		json_put_string(out, names[i], fields_get(record->payload, names[i], arena));
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		struct slice value = fields_get(fields, names[i], arena);
+
+		if (value.ptr || !record->erased)
+			json_put_string(out, names[i], value);
+	}
 	if (fields_get_count(record->payload, "records", &records))
 		json_put_count(out, "records", records);
 	if (file_hash(record, arena, &hash))
@@ -39,48 +44,96 @@ static void add_json(struct reader *reader, const struct call *call, const struc
 	buf_add_str(out, "}\n");
 }
 
-static void add_line(struct buf *out, const struct record *record, struct arena *arena)
+static void add_line(struct buf *out, const struct record *record, struct slice fields,
+		     struct arena *arena)
 {
-	struct slice query = fields_get(record->payload, "query", arena);
+	struct slice query =
+		record->erased ? SLICE("(erased)") : fields_get(fields, "query", arena);
 	struct hash_text hash;
 
 	buf_printf(out, "%-8" PRIu64 " %s  ", record->seq,
 		   time_local(record->time, "%Y-%m-%d %H:%M %Z").text);
-	if (record->erased) {
+	if (!fields.len) {
 		buf_add_str(out, "(erased)\n");
 		return;
 	}
-	text_escape(out, fields_get(record->payload, "format", arena));
+	text_escape(out, fields_get(fields, "format", arena));
 	buf_add_str(out, " of ");
 	text_escape(out, query.len ? query : SLICE("everything"));
 	buf_add_str(out, ", by ");
-	text_escape(out, fields_get(record->payload, "by", arena));
+	text_escape(out, fields_get(fields, "by", arena));
 	if (file_hash(record, arena, &hash))
 		buf_printf(out, "\n%-8s sha256 %s", "", hash.text);
 	buf_add_byte(out, '\n');
 }
 
-static bool list_log(struct reader *reader, const struct call *call, uint64_t *count,
-		     struct err *err)
+struct past {
+	struct reader *reader;
+	const struct call *call;
+	uint64_t count;
+	LIST(struct slice) kept; /* by erasures */
+	struct map places;	 /* in `kept`, from 1, by the erased record */
+	struct arena arena;
+};
+
+static void note_kept(struct past *past, const struct record *record)
 {
-	const struct record *record = NULL;
+	uint64_t original = 0;
+
+	if (!fields_get_count(record->payload, "stands_for", &original))
+		return;
+	*LIST_PUSH(&past->kept) = arena_copy(&past->arena, record->payload);
+	*map_put(&past->places, map_key(&original)) = past->kept.len;
+}
+
+static void list_one(struct past *past, const struct record *record)
+{
+	uint64_t place = record->erased ? map_get(&past->places, map_key(&record->seq)) : 0;
+	struct slice fields = place ? past->kept.items[place - 1] : record->payload;
 	struct arena arena = {0};
+
+	if (fields_get_count(record->payload, "stands_for", &(uint64_t){0}))
+		return;
+	if (call_flag(past->call, "json"))
+		add_json(past->reader, past->call, record, fields, &arena);
+	else
+		add_line(&past->reader->out, record, fields, &arena);
+	past->count++;
+	arena_free(&arena);
+}
+
+static bool each_export(struct past *past, void (*visit)(struct past *, const struct record *),
+			struct err *err)
+{
+	struct catalog *catalog = past->reader->catalog;
+	const struct record *record = NULL;
 	uint64_t seq = 0;
 	bool ok = true;
 
+	while ((ok = catalog_next_mark(catalog, RECORD_EXPORT, seq, &seq, err)) && seq &&
+	       (ok = store_record(catalog->store, seq, &record, err)))
+		visit(past, record);
+	return ok;
+}
+
+static bool list_log(struct reader *reader, const struct call *call, uint64_t *count,
+		     struct err *err)
+{
+	struct past past = {.reader = reader, .call = call};
+
 	if (!catalog_begin(reader->catalog, err))
 		return false;
-	while ((ok = catalog_next_mark(reader->catalog, RECORD_EXPORT, seq, &seq, err)) && seq &&
-	       (ok = store_record(reader->catalog->store, seq, &record, err))) {
-		if (call_flag(call, "json"))
-			add_json(reader, call, record, &arena);
-		else
-			add_line(&reader->out, record, &arena);
-		arena_reset(&arena);
-		++*count;
-	}
+
+	/* Damage stops the second pass where it stopped the first, with the list so far. */
+	(void)each_export(&past, note_kept, err);
+
+	bool ok = each_export(&past, list_one, err);
+
 	catalog_end(reader->catalog);
-	arena_free(&arena);
+	*count += past.count;
+	free(past.kept.items);
+	map_free(&past.places);
+	arena_free(&past.arena);
 	return ok;
 }
 

@@ -33,7 +33,8 @@ void print_session_heading(struct buf *out, const struct timeline *timeline)
 	bool timed = tally->start != TIME_NONE;
 
 	output_logged(out, session_name(row), COLOUR_BOLD);
-	buf_printf(out, "  @%" PRIu64 ", %s, sandbox ", row->id, adapter_name(row->format));
+	buf_printf(out, "  @%" PRIu64 ", %s%s", row->id, adapter_name(row->format),
+		   row->sandbox.len ? ", sandbox " : "");
 	output_logged(out, row->sandbox, COLOUR_NONE);
 	buf_printf(out, "\n%s %s", timed ? "started" : "received",
 		   time_local(timed ? tally->start : row->opened, "%Y-%m-%d %H:%M:%S %Z").text);
@@ -43,6 +44,8 @@ void print_session_heading(struct buf *out, const struct timeline *timeline)
 		   plural(tally->steps), text_count(tally->tool_calls).text,
 		   plural(tally->tool_calls), text_count(tally->errors).text,
 		   plural(tally->errors));
+	if (tally->erased)
+		buf_printf(out, ", %s erased", text_count(tally->erased).text);
 	if (tally->tokens_in || tally->tokens_out)
 		buf_printf(out, "; tokens: %s in, %s out", text_count(tally->tokens_in).text,
 			   text_count(tally->tokens_out).text);

@@ -5,6 +5,7 @@
 #include "tui/cli/reading.h"
 
 #define NAME_CELLS_MAX 48
+#define PIPED_NAME_CELLS_MAX 120
 #define FORMAT_CELLS 16
 /* Column widths come from this many rows, so that the rest can stream. */
 #define ROWS_MEASURED 500
@@ -43,7 +44,7 @@ static void put_members(struct buf *out, const struct session_row *row)
 
 static void add_name(struct buf *out, const struct table *table, const struct session_row *row)
 {
-	if (table->sandboxes) {
+	if (table->sandboxes && row->sandbox.len) {
 		buf_add(out, row->sandbox);
 		buf_add_byte(out, '/');
 	}
@@ -89,12 +90,15 @@ static void start_table(struct buf *out, struct table *table)
 	table->started = true;
 	table->name_cells = strlen("SESSION");
 	for (size_t i = 0; i < table->waiting.len; i++)
-		table->sandboxes |= !slice_is(table->waiting.items[i].sandbox, "local");
+		table->sandboxes |= table->waiting.items[i].sandbox.len &&
+				    !slice_is(table->waiting.items[i].sandbox, "local");
 	for (size_t i = 0; i < table->waiting.len; i++) {
 		name.len = 0;
 		add_name(&name, table, &table->waiting.items[i]);
-		table->name_cells =
-			MAX(table->name_cells, text_cells(buf_slice(&name), NAME_CELLS_MAX));
+		table->name_cells = MAX(
+			table->name_cells,
+			text_cells(buf_slice(&name),
+				   output_is_terminal() ? NAME_CELLS_MAX : PIPED_NAME_CELLS_MAX));
 	}
 	if (output_width() > fixed + 8)
 		table->name_cells = MIN(table->name_cells, output_width() - fixed);
