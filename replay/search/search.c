@@ -12,7 +12,7 @@ extern const struct adapter adapter_events;
 
 struct seeker {
 	struct pattern *pattern;
-	struct search *search; /* NULL where only yes or no is wanted */
+	struct search *search;
 	const char *field;
 	struct excerpt excerpt;
 };

@@ -101,10 +101,10 @@ CASE(masks_a_secret_split_over_deltas)
 CASE(any_masked_json_is_still_json)
 {
 	static const char *const parts[] = {
-		AWS,	   "password=", "\\\"",	   "\\\\",
-		"\\n",	   "hunter22",	"\\u00e9", "\\ud83d",
-		" ",	   "://a:",	"@",	   "\",\"",
-		"Bearer ", PEM("\\n"),	"\\ude00", "-----BEGIN PRIVATE KEY-----",
+		(AWS),	   "password=",	 "\\\"",    "\\\\",
+		"\\n",	   "hunter22",	 "\\u00e9", "\\ud83d",
+		" ",	   "://a:",	 "@",	    "\",\"",
+		"Bearer ", (PEM("\\n")), "\\ude00", "-----BEGIN PRIVATE KEY-----",
 	};
 	uint64_t seed = 1;
 	size_t masks = 0;
