@@ -164,8 +164,12 @@ static const uint8_t *skip_token(const uint8_t *at, const uint8_t *end)
 {
 	if (*at == '"') {
 		at = json_find_special(at + 1, end);
-		while (*at != '"')
+		while (*at != '"') {
+			/* Text in most scripts is often one escape after another. */
+			while (at[1] == 'u' && at[6] == '\\')
+				at += 6;
 			at = json_find_rare(at + 2, end);
+		}
 		return at + 1;
 	}
 	if (is_punctuation(*at))

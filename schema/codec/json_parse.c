@@ -72,7 +72,7 @@ static bool check_string(struct parser *parser)
 	const uint8_t *end = parser->end;
 
 	for (at = json_find_special(at, end); at < end && *at == '\\';
-	     at = json_find_rare(at, end)) {
+	     at = at < end && *at == '\\' ? at : json_find_rare(at, end)) {
 		if (end - at >= 2 && short_escape[at[1]])
 			at += 2;
 		else if (end - at >= 6 && at[1] == 'u' && json_hex4(at + 2) >= 0)
