@@ -83,6 +83,8 @@ bool authority_load_key(struct authority *authority, const struct call *call, st
 				     err);
 	else if (ok)
 		ok = signer_parse(slice_trim(buf_slice(&text)), &authority->key, err);
+	if (ok && given && !locked_key_is(buf_slice(&text)))
+		writing_check_privacy(given);
 	buf_wipe(&passphrase);
 	buf_wipe(&text);
 	return ok ||

@@ -4,6 +4,7 @@
 #include "logd/writer/housekeeping.h"
 #include "logd/writer/keys.h"
 #include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define READER_PATIENCE_MS 3000
@@ -20,6 +21,28 @@ void writing_advise(const char *dir)
 	say("%s/" KEYS_DIR "/" KEYS_AUTHORITY " approves erasures: move it off this machine", dir);
 }
 
+void writing_check_privacy(const char *path)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0 && (status.st_mode & (S_IRWXG | S_IRWXO)))
+		say("WARNING: %s is open to other accounts (mode %03o); run `chmod go= %s`", path,
+		    status.st_mode & 0777, path);
+}
+
+/* A refusal would stop the recording, and would not take back what others may have read. */
+static void check_keys_privacy(const char *dir)
+{
+	static const char *const names[] = {"", KEYS_IDENTITY, KEYS_EPOCH, KEYS_AUTHORITY};
+
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		char *path = keys_path(dir, names[i]);
+
+		writing_check_privacy(path);
+		free(path);
+	}
+}
+
 bool writing_open_untouched(const struct call *call, bool create, struct writer **ret,
 			    struct err *err)
 {
@@ -32,6 +55,7 @@ bool writing_open_untouched(const struct call *call, bool create, struct writer 
 	    !writer_open(call->log, ret, err))
 		return false;
 
+	check_keys_privacy(call->log);
 	if (made) {
 		say("made a new log in %s", call->log);
 		writing_advise(call->log);

@@ -19,3 +19,5 @@ enum status writing_finish_erasures(struct writer *writer);
 char *writing_account(void);
 /* Tell the user of a new log what to do with its authority key. */
 void writing_advise(const char *dir);
+/* Warn if other accounts may use that key file or folder. */
+void writing_check_privacy(const char *path);

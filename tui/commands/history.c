@@ -1,0 +1,249 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "logd/index/standing.h"
+#include "logd/store/sweep.h"
+#include "schema/codec/secrets.h"
+#include "schema/proof/fields.h"
+#include "tui/cli/commands.h"
+#include "tui/cli/reading.h"
+
+/* Values are cut to this in the list; --json has them whole. */
+#define VALUE_CELLS 200
+
+static const uint8_t kinds[] = {
+	RECORD_GENESIS, RECORD_SENDER,	 RECORD_SENDER_REVOKED, RECORD_IMPORT,	  RECORD_REFUSAL,
+	RECORD_START,	RECORD_STOP,	 RECORD_UNCLEAN_STOP,	RECORD_HEARTBEAT, RECORD_EXPORT,
+	RECORD_QUOTED,	RECORD_HANDOVER, RECORD_KEY_REVOKED,	RECORD_ERASE,	  RECORD_ERASE_DONE,
+	RECORD_HOLD,	RECORD_RELEASE,	 RECORD_RETENTION,	RECORD_EXPIRE,
+};
+
+struct field {
+	struct slice name;
+	struct buf value; /* a name that repeats has a line for each */
+};
+
+struct entry {
+	struct record record;
+	LIST(struct field) fields;
+	struct sender sender;
+	struct arena arena;
+};
+
+struct history {
+	const struct call *call;
+	struct reader reader;
+	bool wanted[UINT8_MAX + 1];
+	int64_t from, to;
+	uint64_t count;
+};
+
+static bool choose_kinds(struct history *history, struct err *err)
+{
+	struct slice rest = slice_str(call_value(history->call, "kind"));
+	struct slice name;
+
+	for (size_t i = 0; !rest.len && i < COUNT_OF(kinds); i++)
+		history->wanted[kinds[i]] = kinds[i] != RECORD_HEARTBEAT;
+	while (slice_split(&rest, ',', &name)) {
+		size_t i = 0;
+
+		while (i < COUNT_OF(kinds) && !slice_is(name, record_kind_name(kinds[i])))
+			i++;
+		if (i == COUNT_OF(kinds))
+			return err_set(
+				err, ERR_USAGE,
+				"--kind: there is no kind \"%.*s\"; `tracewax history --help` lists them",
+				SLICE_FMT(name));
+		history->wanted[kinds[i]] = true;
+	}
+	return true;
+}
+
+static bool choose_time(const struct call *call, const char *name, int64_t *ret, struct err *err)
+{
+	const char *text = call_value(call, name);
+
+	return !text || filter_parse_time(slice_str(text), !strcmp(name, "to"), ret, err) ||
+	       err_wrap(err, "--%s", name);
+}
+
+static void read_fields(struct entry *entry)
+{
+	struct slice rest = entry->record.payload;
+	struct map places = {0};
+	struct slice name;
+	struct slice value;
+
+	while (fields_next(&rest, &name, &value)) {
+		uint64_t *place = map_put(&places, name);
+
+		if (*place) {
+			buf_add_byte(&entry->fields.items[*place - 1].value, '\n');
+		} else {
+			*LIST_PUSH(&entry->fields) = (struct field){.name = name};
+			*place = entry->fields.len;
+		}
+		buf_add(&entry->fields.items[*place - 1].value,
+			fields_unescape(value, &entry->arena));
+	}
+	map_free(&places);
+}
+
+static void add_json(struct history *history, const struct entry *entry)
+{
+	struct buf *out = &history->reader.out;
+
+	buf_add_byte(out, '{');
+	json_put_count(out, "record", entry->record.seq);
+	json_put_time(out, "time", entry->record.time);
+	json_put_string(out, "kind", slice_str(record_kind_name(entry->record.kind)));
+	json_put_bool(out, "erased", entry->record.erased);
+	if (entry->sender.name.len)
+		json_put_string(out, "sender", entry->sender.name);
+	reader_put_log(&history->reader, history->call);
+	buf_add_str(out, ",\"fields\":{");
+	for (size_t i = 0; i < entry->fields.len; i++) {
+		json_add_comma(out);
+		json_add_string(out, entry->fields.items[i].name);
+		buf_add_byte(out, ':');
+		json_add_string(out, buf_slice(&entry->fields.items[i].value));
+	}
+	buf_add_str(out, "}}\n");
+}
+
+/* Hashes, keys and an export's statement are for verifiers. */
+static bool is_for_people(const struct record *record, const struct field *field)
+{
+	static const char *const proofs[] = {"signature", "token", "sha256", "epoch", "authority"};
+	static const char *const of_exports[] = {"stands_for", "format", "by", "query", "secrets"};
+	bool export = record->kind == RECORD_EXPORT;
+
+	for (size_t i = 0; i < (export ? COUNT_OF(of_exports) : COUNT_OF(proofs)); i++)
+		if (slice_is(field->name, (export ? of_exports : proofs)[i]))
+			return export && field->value.len;
+	return !export && field->value.len;
+}
+
+static void add_line(struct history *history, struct entry *entry)
+{
+	const struct record *record = &entry->record;
+	struct buf *out = &history->reader.out;
+	const char *gap = "";
+
+	buf_printf(out, "%-8" PRIu64 " %s  %-14s ", record->seq,
+		   time_local(record->time, "%Y-%m-%d %H:%M:%S %Z").text,
+		   record_kind_name(record->kind));
+	if (record->erased)
+		buf_add_str(out, "(erased)");
+	else if (record->kind == RECORD_HANDOVER)
+		buf_add_str(out, "a new epoch key");
+	if (!record->erased && entry->sender.name.len) {
+		buf_add_str(out, "sender ");
+		text_clip(out, entry->sender.name, VALUE_CELLS);
+		gap = ", ";
+	}
+	for (size_t i = 0; i < entry->fields.len; i++) {
+		const struct field *field = &entry->fields.items[i];
+
+		if (!is_for_people(record, field))
+			continue;
+		buf_add_str(out, gap);
+		text_clip(out, field->name, VALUE_CELLS);
+		buf_add_byte(out, ' ');
+		text_clip(out, secrets_hide(buf_slice(&field->value), &entry->arena), VALUE_CELLS);
+		gap = ", ";
+	}
+	if (history->call->logs.len > 1) {
+		buf_add_str(out, "  in ");
+		text_escape(out, slice_str(history->reader.log));
+	}
+	buf_add_byte(out, '\n');
+}
+
+static bool add_record(void *context, const struct record *record, struct err *err)
+{
+	struct history *history = context;
+	struct entry entry = {.record = *record};
+
+	if (record->time < history->from || record->time > history->to)
+		return true;
+	entry.record.payload = arena_copy(&entry.arena, record->payload);
+	read_fields(&entry);
+
+	bool ok = entry.record.kind != RECORD_REFUSAL || !entry.record.sender ||
+		  catalog_sender(history->reader.catalog, entry.record.sender, &entry.arena,
+				 &entry.sender, err);
+
+	if (ok && call_flag(history->call, "json"))
+		add_json(history, &entry);
+	else if (ok)
+		add_line(history, &entry);
+	history->count++;
+	for (size_t i = 0; i < entry.fields.len; i++)
+		buf_free(&entry.fields.items[i].value);
+	free(entry.fields.items);
+	arena_free(&entry.arena);
+	return ok;
+}
+
+/* It is printed afterwards, so that no snapshot stays open while a pager waits. */
+static bool list_log(struct history *history, struct err *err)
+{
+	struct catalog *catalog = history->reader.catalog;
+	struct ranges records = {0};
+	bool ok = true;
+
+	if (!catalog_begin(catalog, err))
+		return false;
+	for (size_t i = 0; ok && i < COUNT_OF(kinds); i++)
+		ok = !history->wanted[kinds[i]] ||
+		     standing_marks(catalog->store, kinds[i], &records, err);
+	ok = ok && sweep_records(catalog->store, &records, true, add_record, history, err);
+	catalog_end(catalog);
+	ranges_free(&records);
+	if (history->count)
+		output_use_pager();
+	return ok;
+}
+
+static enum status run(struct call *call)
+{
+	struct history history = {.call = call, .from = INT64_MIN, .to = INT64_MAX};
+	struct err err;
+	bool ok = choose_kinds(&history, &err) && choose_time(call, "from", &history.from, &err) &&
+		  choose_time(call, "to", &history.to, &err);
+
+	while (ok && (ok = reader_next_log(&history.reader, call, &err)) && history.reader.catalog)
+		ok = list_log(&history, &err);
+	if (ok && !history.count && !call_flag(call, "json"))
+		say("none of the log's own records matches");
+	return reader_finish(&history.reader, ok, &err);
+}
+
+const struct command command_history = {
+	.name = "history",
+	.group = GROUP_READ,
+	.summary = "List what was done to the log, and what it refused",
+	.description = "Lists the log's own records, oldest first. Their kinds are:\n"
+		       "  the collector  start (with its settings), stop, unclean_stop, refusal,\n"
+		       "                 and heartbeat, which is listed only when asked for\n"
+		       "  in and out     sender, sender_revoked, import, export\n"
+		       "  keys           genesis, handover, key_revoked\n"
+		       "  orders         erase, erase_done, hold, release, retention, expire, and\n"
+		       "                 quoted for those of a salvaged log\n"
+		       "Reading leaves no record. The records are found through the index, which\n"
+		       "`tracewax verify` checks.",
+	.examples = "tracewax history --from 7d\n"
+		    "tracewax history --kind refusal,unclean_stop --json",
+	.options =
+		(const struct option[]){
+			{.name = "kind", .value = "KIND", .help = "Only these, with commas"},
+			{.name = "from", .value = "TIME", .help = "Logged at or after that"},
+			{.name = "to", .value = "TIME", .help = "Logged at or before that"},
+			OPTION_JSON,
+			{0},
+		},
+	.several_logs = true,
+	.run = run,
+};
