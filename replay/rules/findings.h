@@ -50,6 +50,9 @@ void scanner_close(struct scanner *scanner);
 /* Replaces what `findings` held. For all sessions, feed it from replay/search/sweep.h. */
 void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 		  struct findings *findings);
+/* The same with secrets revealed, whatever the options said. */
+void scanner_scan_revealing(struct scanner *scanner, const struct timeline *timeline,
+			    struct findings *findings);
 /* Learn what a session wrote to memory, so that sessions scanned before it are judged by that. */
 void scanner_note_memory(struct scanner *scanner, const struct timeline *timeline);
 /* A sweep's sieve for the sessions that are worth that. */

@@ -193,3 +193,13 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 	map_free(&scan.reported);
 	arena_free(&scan.arena);
 }
+
+void scanner_scan_revealing(struct scanner *scanner, const struct timeline *timeline,
+			    struct findings *findings)
+{
+	bool usual = scanner->reveal;
+
+	scanner->reveal = true;
+	scanner_scan(scanner, timeline, findings);
+	scanner->reveal = usual;
+}

@@ -82,6 +82,8 @@ void ui_inherit_filter(struct ui *ui)
 static void toggle_reveal(struct ui *ui)
 {
 	ui->reveal = !ui->reveal;
+	for (size_t i = 0; i < ui->log_count; i++)
+		survey_reveal(&ui->logs[i].survey, ui->reveal);
 	for (size_t i = 0; i < ui->stack.len; i++) {
 		struct view *view = ui->stack.items[i];
 
@@ -181,7 +183,7 @@ void ui_act(struct ui *ui, const struct binding *binding)
 
 	if (binding->open)
 		binding->open(ui, (struct slice){0});
-	else if (!(view->ops->act && view->ops->act(view, action)) && !view_navigate(view, action) &&
-	    !ask(ui, action))
+	else if (!(view->ops->act && view->ops->act(view, action)) &&
+		 !view_navigate(view, action) && !ask(ui, action))
 		act_everywhere(ui, action);
 }

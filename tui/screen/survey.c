@@ -9,13 +9,16 @@
 /* Every session's prompt and reply are kept, so these are short. */
 #define GIST_BYTES 320
 
+/* Without `known`, nothing is masked. */
 static struct slice gist(const struct step *step, const struct known_secrets *known,
 			 struct arena *arena)
 {
 	struct arena scratch = {0};
 	struct buf text = {0};
 
-	if (step) {
+	if (step && !known) {
+		step_summary(step, &text);
+	} else if (step) {
 		struct step masked = step_masked(step, &scratch);
 
 		step_summary(&masked, &text);
@@ -30,6 +33,66 @@ static struct slice gist(const struct step *step, const struct known_secrets *kn
 	}
 	arena_free(&scratch);
 	return arena_adopt(arena, &text);
+}
+
+static bool has_mask(struct slice text)
+{
+	return slice_find(text, SLICE("[masked")) != SLICE_NOT_FOUND;
+}
+
+static struct slice *text_of(struct surveyed *surveyed, const struct veiled *veiled)
+{
+	if (veiled->text == VEILED_PROMPT || veiled->text == VEILED_ANSWER)
+		return veiled->text == VEILED_PROMPT ? &surveyed->prompt : &surveyed->answer;
+
+	struct finding *finding = &surveyed->findings.list.items[veiled->finding];
+
+	return veiled->text == VEILED_WHY ? &finding->why : &finding->evidence;
+}
+
+static void turn(struct surveyed *surveyed)
+{
+	for (size_t i = 0; i < surveyed->veiled.len; i++) {
+		struct veiled *veiled = &surveyed->veiled.items[i];
+		struct slice *text = text_of(surveyed, veiled);
+		struct slice shown = *text;
+
+		*text = veiled->other;
+		veiled->other = shown;
+	}
+}
+
+/* A second scan, for the few sessions whose findings have masks, gives their plain wording. */
+static void unveil_findings(struct surveyed *surveyed, struct scanner *scanner,
+			    const struct timeline *timeline)
+{
+	const struct finding *masked = surveyed->findings.list.items;
+	struct arena *arena = &surveyed->findings.arena;
+	size_t len = surveyed->findings.list.len;
+	struct findings plain = {0};
+	bool any = false;
+
+	for (size_t i = 0; i < len; i++)
+		any |= has_mask(masked[i].why) || has_mask(masked[i].evidence);
+	if (any)
+		scanner_scan_revealing(scanner, timeline, &plain);
+	for (size_t i = 0; i < MIN(len, plain.list.len); i++) {
+		const struct finding *twin = &plain.list.items[i];
+
+		if (twin->step != masked[i].step || !slice_equal(twin->rule, masked[i].rule))
+			break;
+		*LIST_PUSH(&surveyed->veiled) =
+			(struct veiled){i, VEILED_WHY, arena_copy(arena, twin->why)};
+		*LIST_PUSH(&surveyed->veiled) =
+			(struct veiled){i, VEILED_EVIDENCE, arena_copy(arena, twin->evidence)};
+	}
+	findings_free(&plain);
+}
+
+static void forget(struct surveyed *surveyed)
+{
+	findings_free(&surveyed->findings);
+	free(surveyed->veiled.items);
 }
 
 static void describe(struct surveyed *surveyed, const struct timeline *timeline)
@@ -60,6 +123,12 @@ static void describe(struct surveyed *surveyed, const struct timeline *timeline)
 	known_gather(&known, timeline);
 	surveyed->prompt = gist(prompt, &known, arena);
 	surveyed->answer = gist(answer, &known, arena);
+	if (has_mask(surveyed->prompt))
+		*LIST_PUSH(&surveyed->veiled) =
+			(struct veiled){0, VEILED_PROMPT, gist(prompt, NULL, arena)};
+	if (has_mask(surveyed->answer))
+		*LIST_PUSH(&surveyed->veiled) =
+			(struct veiled){0, VEILED_ANSWER, gist(answer, NULL, arena)};
 	known_free(&known);
 }
 
@@ -74,8 +143,10 @@ static void examine(struct survey *survey, const struct timeline *timeline)
 {
 	struct surveyed surveyed = {.session = timeline->row.id};
 
-	if (survey->scanner)
+	if (survey->scanner) {
 		scanner_scan(survey->scanner, timeline, &surveyed.findings);
+		unveil_findings(&surveyed, survey->scanner, timeline);
+	}
 	describe(&surveyed, timeline);
 	deliver(survey, &surveyed);
 }
@@ -153,7 +224,9 @@ static void take_arrivals(struct survey *survey)
 			(void)LIST_PUSH(&survey->sessions);
 			*place = survey->sessions.len;
 		}
-		findings_free(&survey->sessions.items[*place - 1].findings);
+		forget(&survey->sessions.items[*place - 1]);
+		if (survey->reveal)
+			turn(&survey->arrived.items[i]);
 		survey->sessions.items[*place - 1] = survey->arrived.items[i];
 	}
 	survey->version += survey->arrived.len;
@@ -181,6 +254,14 @@ bool survey_work(struct survey *survey, uint64_t log_generation)
 		job_start(&survey->job, pass, survey);
 	}
 	return true;
+}
+
+void survey_reveal(struct survey *survey, bool reveal)
+{
+	for (size_t i = 0; reveal != survey->reveal && i < survey->sessions.len; i++)
+		turn(&survey->sessions.items[i]);
+	survey->reveal = reveal;
+	survey->version++;
 }
 
 static struct surveyed *find(const struct survey *survey, uint64_t session)
@@ -259,7 +340,7 @@ void survey_free(struct survey *survey)
 	job_stop(&survey->job);
 	take_arrivals(survey);
 	for (size_t i = 0; i < survey->sessions.len; i++)
-		findings_free(&survey->sessions.items[i].findings);
+		forget(&survey->sessions.items[i]);
 	free(survey->sessions.items);
 	free(survey->arrived.items);
 	free(survey->urgent.items);

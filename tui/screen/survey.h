@@ -5,7 +5,19 @@
 #include "replay/search/sweep.h"
 #include "tui/screen/job.h"
 
-/* What reading one session showed. Its secrets are always masked. */
+/* A text that has a mask in it. Turning swaps it with its other wording. */
+struct veiled {
+	size_t finding; /* its place in the list, for a finding's text */
+	enum {
+		VEILED_PROMPT,
+		VEILED_ANSWER,
+		VEILED_WHY,
+		VEILED_EVIDENCE
+	} text;
+	struct slice other;
+};
+
+/* What reading one session showed. Its secrets are masked unless the survey reveals them. */
 struct surveyed {
 	uint64_t session, records;
 	int64_t start;
@@ -14,6 +26,7 @@ struct surveyed {
 	struct slice name;
 	struct slice prompt, answer; /* the start of the first user message and of the last reply */
 	struct findings findings;    /* its arena holds the texts above too */
+	LIST(struct veiled) veiled;
 };
 
 /* Start one as {.path = ...}. The first four fields are the UI's to read. */
@@ -24,6 +37,7 @@ struct survey {
 	struct err fault; /* ERR_NONE, or why findings may be missing */
 
 	const char *path;
+	bool reveal;
 	struct job job;
 	struct map places, asked;
 	uint64_t generation;
@@ -39,6 +53,8 @@ struct survey {
 
 /* Take in results, and start a pass if the log has changed. True while there is more to come. */
 bool survey_work(struct survey *survey, uint64_t log_generation);
+/* Reveal the secrets in every text, or mask them again. */
+void survey_reveal(struct survey *survey, bool reveal);
 /* NULL if it has not been read yet. */
 const struct surveyed *survey_of(const struct survey *survey, uint64_t session);
 /* Whether it has been read with at least these records. If not, it goes before the others. */

@@ -239,6 +239,7 @@ static bool open_logs(struct ui *ui, const struct browse *browse, struct err *er
 		struct log *log = &ui->logs[ui->log_count];
 
 		log->path = log->survey.path = browse->logs[ui->log_count];
+		log->survey.reveal = ui->reveal;
 		log->number = ui->log_count;
 		if (!catalog_open(log->path, &log->catalog, err))
 			return false;
