@@ -148,6 +148,12 @@ static enum MHD_Result begin_post(struct collector *collector, struct client *cl
 	uint64_t declared = 0;
 
 	job->refusal = admit(collector, client);
+	if (job->refusal == REFUSAL_UNKNOWN_SENDER && !web_bearer_token(client->connection).len) {
+		job->refusal = REFUSAL_NONE;
+		job_refuse(
+			job, REFUSAL_UNKNOWN_SENDER,
+			"send the header `Authorization: Bearer TOKEN`; `tracewax sender add` gives a token");
+	}
 	route_read_request(client->connection, path, job);
 	slice_to_u64(web_header(client->connection, MHD_HTTP_HEADER_CONTENT_LENGTH), &declared);
 	check_size(collector, job, declared);

@@ -139,10 +139,6 @@ static void add_row(struct alignment *alignment, const struct item *left, const 
 	*LIST_PUSH(&alignment->rows) =
 		(struct aligned_row){left ? left->step : NULL, right ? right->step : NULL,
 				     same ? CAUSE_NONE : CAUSE_OTHER};
-	alignment->same += same;
-	alignment->changed += left && right && !same;
-	alignment->only_left += !right;
-	alignment->only_right += !left;
 }
 
 static uint64_t *keys_of(const struct item *items, size_t len, unsigned level)
@@ -196,7 +192,6 @@ static void find_causes(struct alignment *alignment)
 	bool parted = false;
 	bool decided = false;
 
-	alignment->first = alignment->first_call = len;
 	for (size_t i = 0; i < len; i++) {
 		struct aligned_row *row = &alignment->rows.items[i];
 		const struct step *step = row->left ? row->left : row->right;
@@ -205,9 +200,7 @@ static void find_causes(struct alignment *alignment)
 		parted |= (decided && is_input(step)) || step->event.kind >= EVENT_UNPARSED;
 		if (row->cause == CAUSE_NONE)
 			continue;
-		alignment->first = MIN(alignment->first, i);
-		if (step->event.kind == EVENT_TOOL_CALL)
-			alignment->first_call = MIN(alignment->first_call, i);
+
 		if (is_input(step)) {
 			row->cause = CAUSE_INPUT;
 			parted = true;
@@ -216,6 +209,42 @@ static void find_causes(struct alignment *alignment)
 			decided = true;
 		}
 	}
+}
+
+static void count_rows(struct alignment *alignment)
+{
+	size_t len = alignment->rows.len;
+
+	*alignment = (struct alignment){.rows = alignment->rows, .first = len, .first_call = len};
+	for (size_t i = 0; i < len; i++) {
+		const struct aligned_row *row = &alignment->rows.items[i];
+		const struct step *step = row->left ? row->left : row->right;
+
+		alignment->same += row_mark(row) == ' ';
+		alignment->changed += row_mark(row) == '~';
+		alignment->only_left += !row->right;
+		alignment->only_right += !row->left;
+		if (row->cause != CAUSE_NONE)
+			alignment->first = MIN(alignment->first, i);
+		if (row->cause != CAUSE_NONE && step && step->event.kind == EVENT_TOOL_CALL)
+			alignment->first_call = MIN(alignment->first_call, i);
+	}
+}
+
+void alignment_filter(struct alignment *alignment, const struct filter *left,
+		      const struct filter *right)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < alignment->rows.len; i++) {
+		struct aligned_row row = alignment->rows.items[i];
+
+		if ((row.left && filter_allows_step(left, row.left)) ||
+		    (row.right && filter_allows_step(right, row.right)))
+			alignment->rows.items[kept++] = row;
+	}
+	alignment->rows.len = kept;
+	count_rows(alignment);
 }
 
 void align_runs(struct alignment *alignment, const struct timeline *left,
@@ -227,6 +256,7 @@ void align_runs(struct alignment *alignment, const struct timeline *left,
 	alignment_free(alignment);
 	pair_up(alignment, ours.items, ours.len, theirs.items, theirs.len, BY_CONTENT);
 	find_causes(alignment);
+	count_rows(alignment);
 	free(ours.items);
 	free(theirs.items);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "replay/render/page.h"
+#include "replay/session/filter.h"
 #include "replay/session/timeline.h"
 
 enum row_cause {
@@ -31,6 +32,9 @@ struct alignment {
 /* Replaces what `alignment` held. */
 void align_runs(struct alignment *alignment, const struct timeline *left,
 		const struct timeline *right);
+/* Keep the rows in which either step passes its side's filter, and count them afresh. */
+void alignment_filter(struct alignment *alignment, const struct filter *left,
+		      const struct filter *right);
 void alignment_free(struct alignment *alignment);
 
 /* One word for scripts: "same", "input", "decision", "follows" or "other". */

@@ -86,3 +86,37 @@ def test_several_logs_read_as_one_fleet(tw):
     assert "both log and other" in tw("show", "both", *fleet, status=2).err
     assert "none of the 2 logs" in tw("show", "z", *fleet, status=2).err
     assert "takes one --log" in tw("checkpoint", *fleet, status=2).err
+
+
+def test_stats_and_diff_take_several_logs(tw):
+    other = Tracewax(tw.dir, tw.dir / "other")
+    tw.add(*notes(2, "a"), *notes(1, "both"))
+    other.add(*notes(2, "b"), *notes(2, "both"))
+    fleet = ["--log", "log", "--log", "other"]
+    assert [(s["log"], s["steps"]) for s in tw("stats", "--json", *fleet).rows] == [
+        ("log", 3), ("other", 4)]
+    assert "The runs are the same" in tw("diff", "b", "a", *fleet).out
+    assert "0 only in A, 1 only in B" in tw("diff", "both", "both", *fleet, status=1).out
+
+
+def test_filters_say_what_they_leave_out(tw):
+    call = {"kind": "tool_call", "tool": "sh", "input": "ls"}
+    tw.add(*notes(1, "a"), {"session": "a", **call}, {"session": "b", **call})
+    tw("diff", "a", "b", status=1)
+    assert "1 the same, 0 changed, 0 only in A" in tw("diff", "a", "b", "--tool", "sh").out
+    assert "passes the filters" in tw("diff", "a", "b", "--tool", "cat", status=2).err
+    assert "1 step left out by the filters" in tw("show", "a", "--tool", "sh").out
+    assert "leave out all" in tw("show", "a", "--sandbox", "other").err
+    assert "no findings in 1 session," in tw("scan", "--kind", "note").err
+
+
+def test_a_missing_argument_gets_every_form(tw):
+    assert re.search("rotate, or revoke .*, or protect", tw("key", status=2).err)
+
+
+def test_show_lists_linked_sessions(tw):
+    tw.add({"session": "s", "kind": "session_start", "parent_session": "p\x1b"},
+           {"session": "s", "kind": "tool_result", "child_session": ["c", 12]})
+    assert tw("show", "s").out.splitlines()[3:6] == [
+        "step 1 names its parent, session p\\x1b", "step 2 names a child, session c",
+        "step 2 names a child, session 12"]

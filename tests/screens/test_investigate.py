@@ -190,3 +190,25 @@ def test_an_erased_step_says_what_when_and_why(demo, ui):
     screen.settled("log intact", "step 15: erased", step["erased_at"][:16], "leaked key")
     assert "erased" in screen.selected()
     screen.press("r").see("The payload is gone", "lead from it to the signed root")
+
+
+def test_findings_and_prompts_are_revealed_and_masked_again(tw, ui):
+    tw.add({"session": "s", "kind": "message", "role": "user", "text": f"api_key = {KEY}"},
+           {"session": "s", "kind": "tool_result", "output": f"api_key = {KEY}"})
+    screen = ui(size=(150, 30))
+    screen.settled("api_key = [masked")
+    screen.press("m").see(KEY, without=["[masked"])
+    screen.press("f").see(f"evidence: api_key = {KEY}")
+    screen.press("m").see("evidence: api_key = [masked", without=[KEY])
+    screen.press("q").see("api_key = [masked", without=[KEY])
+
+
+def test_parent_and_child_sessions_are_a_key_apart(tw, ui):
+    tw.add({"session": "outer", "kind": "tool_result", "child_session": "inner"},
+           {"session": "outer", "kind": "tool_result", "child_session": "absent"},
+           {"session": "inner", "kind": "session_start", "parent_session": "outer"})
+    screen = ui("tui", "inner")
+    screen.see("has a parent (L)")
+    screen.press("L").see("2 child sessions (L)")
+    screen.press("j", "L").see("step 2 names is not in this log")
+    screen.press("k", "L").see("has a parent (L)")

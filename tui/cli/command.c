@@ -147,6 +147,19 @@ static bool take_bundle(struct call *call, struct err *err)
 	return true;
 }
 
+static bool ask_for_arguments(const struct command *command, struct err *err)
+{
+	struct slice rest = slice_str(command->usage);
+	struct buf forms = {0};
+	struct slice form;
+
+	while (slice_split(&rest, '\n', &form))
+		buf_printf(&forms, "%s%.*s", forms.len ? ", or " : "", SLICE_FMT(form));
+	err_set(err, ERR_USAGE, "%s needs %s", command->name, buf_str(&forms));
+	buf_free(&forms);
+	return false;
+}
+
 static bool parse(struct call *call, char **words, struct err *err)
 {
 	const struct command *command = call->command;
@@ -166,8 +179,7 @@ static bool parse(struct call *call, char **words, struct err *err)
 	if ((bundle && !take_bundle(call, err)) || !gather_logs(call, err))
 		return false;
 	if (call->args.len + bundle < command->min_args)
-		return err_set(err, ERR_USAGE, "%s needs %.*s", command->name,
-			       (int)strcspn(command->usage, "\n"), command->usage);
+		return ask_for_arguments(command, err);
 	return call->args.len <= command->max_args ||
 	       err_set(err, ERR_USAGE, "%s does not expect \"%s\"", command->name,
 		       call->args.items[command->max_args]);

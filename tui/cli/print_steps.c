@@ -1,12 +1,14 @@
 #include "tui/cli/print_steps.h"
 
 #include "replay/search/texts.h"
+#include "replay/session/links.h"
 #include "schema/adapters/adapter.h"
 #include "schema/codec/secrets.h"
 
 #define DEPTH_SHOWN 8
 #define PIPED_ROW_CELLS 160
 #define NUMBER_CELLS 5
+#define LINKS_SHOWN 8
 
 static const enum colour tone_colours[] = {
 	[TONE_PLAIN] = COLOUR_NONE,   [TONE_USER] = COLOUR_GREEN, [TONE_MODEL] = COLOUR_CYAN,
@@ -24,6 +26,23 @@ void print_secrets_too(void)
 static bool masking(void)
 {
 	return !revealing && output_is_terminal();
+}
+
+static void print_links(struct buf *out, const struct timeline *timeline)
+{
+	struct session_links links = {0};
+
+	links_gather(&links, timeline);
+	for (size_t i = 0; i < MIN(links.list.len, LINKS_SHOWN); i++) {
+		const struct session_link *link = &links.list.items[i];
+
+		buf_printf(out, "\nstep %zu names %s session ", link->step,
+			   link->to_parent ? "its parent," : "a child,");
+		text_clip(out, link->name, 100);
+	}
+	if (links.list.len > LINKS_SHOWN)
+		buf_printf(out, "\nand %zu more sessions are named", links.list.len - LINKS_SHOWN);
+	links_free(&links);
 }
 
 void print_session_heading(struct buf *out, const struct timeline *timeline)
@@ -49,6 +68,7 @@ void print_session_heading(struct buf *out, const struct timeline *timeline)
 	if (tally->tokens_in || tally->tokens_out)
 		buf_printf(out, "; tokens: %s in, %s out", text_count(tally->tokens_in).text,
 			   text_count(tally->tokens_out).text);
+	print_links(out, timeline);
 	buf_add_str(out, "\n\n");
 }
 

@@ -1,29 +1,29 @@
 #include "tui/cli/reading.h"
 #include "replay/verify/bundle.h"
 #include "schema/codec/json_write.h"
+#include <string.h>
 
-static bool log_holds(const char *log, const char *session, bool *ret, struct err *err)
+static bool log_holds(const char *log, const char *session, unsigned flags, bool *ret,
+		      struct err *err)
 {
 	struct catalog *catalog = NULL;
 	struct reference reference;
 
 	if (!catalog_open(log, &catalog, err))
 		return false;
-	*ret = reference_resolve(catalog, slice_str(session), REFERENCE_STEP, &reference, err);
+	*ret = reference_resolve(catalog, slice_str(session), REFERENCE_STEP | flags, &reference,
+				 err);
 	catalog_close(catalog);
 	return *ret || err->kind == ERR_MISSING || err_wrap(err, "%s", log);
 }
 
-static bool pick_log(const struct call *call, const char *session, const char **ret,
+static bool find_log(const struct call *call, const char *session, unsigned flags, const char **ret,
 		     struct err *err)
 {
-	*ret = call->logs.len > 1 && session ? NULL : call->log;
-	if (*ret)
-		return true;
 	for (size_t i = 0; i < call->logs.len; i++) {
 		bool holds = false;
 
-		if (!log_holds(call->logs.items[i], session, &holds, err))
+		if (!log_holds(call->logs.items[i], session, flags, &holds, err))
 			return false;
 		if (holds && *ret)
 			return err_set(
@@ -33,6 +33,17 @@ static bool pick_log(const struct call *call, const char *session, const char **
 		if (holds)
 			*ret = call->logs.items[i];
 	}
+	return true;
+}
+
+/* As within one log, a whole name goes before a prefix. */
+static bool pick_log(const struct call *call, const char *session, const char **ret,
+		     struct err *err)
+{
+	*ret = call->logs.len > 1 && session ? NULL : call->log;
+	if ((!*ret && !find_log(call, session, REFERENCE_EXACT, ret, err)) ||
+	    (!*ret && !find_log(call, session, 0, ret, err)))
+		return false;
 	return *ret ||
 	       err_set(err, ERR_MISSING,
 		       "none of the %zu logs has a session called \"%s\"; `tracewax sessions` lists them",
@@ -71,10 +82,22 @@ void reader_close_log(struct reader *reader)
 	reader->damaged = false;
 }
 
+bool reader_open_for(struct reader *reader, const struct call *call, size_t argument,
+		     struct err *err)
+{
+	const char *session = argument < call->args.len ? call->args.items[argument] : NULL;
+	bool in_each = call->logs.len == 2 && call->args.len == 2 &&
+		       !strcmp(call->args.items[0], call->args.items[1]);
+
+	if (in_each)
+		reader->log = call->logs.items[argument];
+	return (in_each || pick_log(call, session, &reader->log, err)) &&
+	       open_log(reader, call, err);
+}
+
 bool reader_open(struct reader *reader, const struct call *call, struct err *err)
 {
-	return pick_log(call, call->args.len ? call->args.items[0] : NULL, &reader->log, err) &&
-	       open_log(reader, call, err);
+	return reader_open_for(reader, call, 0, err);
 }
 
 bool reader_next_log(struct reader *reader, const struct call *call, struct err *err)

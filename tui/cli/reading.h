@@ -22,6 +22,9 @@ struct reader {
  * which the first argument names.
  */
 MUST_USE bool reader_open(struct reader *reader, const struct call *call, struct err *err);
+/* The same for any argument. One name given twice, with two logs, means its session in each. */
+MUST_USE bool reader_open_for(struct reader *reader, const struct call *call, size_t argument,
+			      struct err *err);
 /*
  * In its place, for a command that reads a whole fleet: open each log in turn, and leave `catalog`
  * NULL after the last. With --session there is one turn, in the log that holds it.

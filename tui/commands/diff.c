@@ -134,25 +134,53 @@ static void print_text(struct buf *out, const struct timeline runs[static 2],
 		print_rows(out, alignment, all);
 }
 
+static bool load_side(struct reader *reader, const struct call *call, size_t side,
+		      struct timeline *run, struct err *err)
+{
+	return reader_open_for(reader, call, side, err) &&
+	       reader_load(reader, call->args.items[side], run, NULL, err) &&
+	       (filter_allows_row(&reader->filter, &run->row) ||
+		err_set(err, ERR_USAGE, "the filters leave out all of \"%s\"",
+			call->args.items[side]));
+}
+
 static enum status run(struct call *call)
 {
 	struct reader reader = {0};
+	struct reader other = {0};
 	struct timeline runs[2] = {0};
 	struct alignment alignment = {0};
 	struct err err;
-	bool ok = reader_open(&reader, call, &err) &&
-		  reader_load(&reader, call->args.items[0], &runs[0], NULL, &err) &&
-		  reader_load(&reader, call->args.items[1], &runs[1], NULL, &err);
+	bool ok = load_side(&reader, call, 0, &runs[0], &err) &&
+		  load_side(&other, call, 1, &runs[1], &err);
+	bool filtered = filter_is_set(&reader.filter);
 
 	if (ok) {
 		align_runs(&alignment, &runs[0], &runs[1]);
+		alignment_filter(&alignment, &reader.filter, &other.filter);
+		ok = !filtered || alignment.rows.len ||
+		     err_set(&err, ERR_USAGE, "no step of either run passes the filters");
+	}
+	if (ok) {
 		output_use_pager();
+		if (filtered && !call_flag(call, "json"))
+			buf_add_str(&reader.out,
+				    "Only steps that pass the filters are compared.\n");
 		(call_flag(call, "json") ? print_json : print_text)(&reader.out, runs, &alignment,
 								    call_flag(call, "all"));
 	}
+	/* One log warns once. */
+	if (reader.log == other.log && other.catalog) {
+		reader.damaged |= other.damaged;
+		other.damaged = false;
+		other.catalog->fault.kind = ERR_NONE;
+	}
+
 	bool differ = alignment.first < alignment.rows.len;
 	enum status status = reader_finish(&reader, ok, &err);
 
+	if (reader_finish(&other, true, &err) != STATUS_DONE && (ok || other.unsound))
+		status = STATUS_NO;
 	alignment_free(&alignment);
 	timeline_free(&runs[0]);
 	timeline_free(&runs[1]);
@@ -168,9 +196,11 @@ const struct command command_diff = {
 		"Aligns two sessions of any format, so that an inserted step shifts nothing,\n"
 		"and says whether the model's input differed or it decided otherwise on the\n"
 		"same input. Ids, times and bookkeeping do not count, and calls made together\n"
-		"are compared as a set. The exit status is 1 if the runs differ.",
+		"are compared as a set. The exit status is 1 if the runs differ. With several\n"
+		"--log, each run is found in its own; one name twice means its run in each of two.",
 	.examples = "tracewax diff good-run bad-run\n"
-		    "tracewax diff @12 @340 --json",
+		    "tracewax diff @12 @340 --kind tool_call --json\n"
+		    "tracewax diff nightly nightly --log east --log west",
 	.options =
 		(const struct option[]){
 			{.name = "all", .help = "Also list the steps that are the same"},
@@ -179,5 +209,7 @@ const struct command command_diff = {
 		},
 	.min_args = 2,
 	.max_args = 2,
+	.filters = true,
+	.several_logs = true,
 	.run = run,
 };

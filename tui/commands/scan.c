@@ -145,6 +145,14 @@ static void tell(struct scanning *scanning, const struct timeline *timeline,
 	scanning->closed |= !output_flush_now(out);
 }
 
+static bool has_chosen_step(const struct scanning *scanning, const struct timeline *timeline)
+{
+	for (size_t i = 0; i < timeline->steps.len; i++)
+		if (filter_allows_step(&scanning->at->reader.filter, &timeline->steps.items[i]))
+			return true;
+	return false;
+}
+
 static void scan_session(struct scanning *scanning, const struct timeline *timeline)
 {
 	const struct findings *findings = &scanning->findings;
@@ -165,18 +173,13 @@ static void scan_session(struct scanning *scanning, const struct timeline *timel
 		if (call_flag(scanning->call, "silenced"))
 			tell(scanning, timeline, &findings->silenced.items[i]);
 	}
-	scanning->sessions++;
+	scanning->sessions += has_chosen_step(scanning, timeline);
 	scanning->flagged += any;
 }
 
 static void learn_session(struct scanning *scanning, const struct timeline *timeline)
 {
-	bool chosen = false;
-
-	for (size_t i = 0; i < timeline->steps.len && !chosen; i++)
-		chosen =
-			filter_allows_step(&scanning->at->reader.filter, &timeline->steps.items[i]);
-	if (!chosen)
+	if (!has_chosen_step(scanning, timeline))
 		return;
 	scanner_scan(scanning->scanner, timeline, &scanning->findings);
 	for (size_t i = 0; i < scanning->findings.list.len; i++) {

@@ -98,6 +98,7 @@ static void print_steps(struct reader *reader, const struct timeline *timeline, 
 {
 	bool story_only = form == FORM_ROW && !full && !only && !reader->filter.kind.ptr;
 	size_t left_out = 0;
+	size_t filtered_out = 0;
 	struct session_notes notes = {0};
 	struct buf *out = &reader->out;
 	size_t printed = 0;
@@ -112,8 +113,12 @@ static void print_steps(struct reader *reader, const struct timeline *timeline, 
 	for (size_t i = 0; i < timeline->steps.len && output_flush(out); i++) {
 		const struct step *step = &timeline->steps.items[i];
 
-		if ((only && only != step->number) || !filter_allows_step(&reader->filter, step))
+		if (only && only != step->number)
 			continue;
+		if (!filter_allows_step(&reader->filter, step)) {
+			filtered_out++;
+			continue;
+		}
 		if (story_only && is_bookkeeping(step, &notes)) {
 			left_out++;
 			continue;
@@ -134,6 +139,9 @@ static void print_steps(struct reader *reader, const struct timeline *timeline, 
 		buf_printf(out, "\n%s bookkeeping step%s left out; add --full to list %s\n",
 			   text_count(left_out).text, plural(left_out),
 			   left_out == 1 ? "it" : "them");
+	if (filtered_out && form != FORM_JSON)
+		buf_printf(out, "\n%s step%s left out by the filters\n",
+			   text_count(filtered_out).text, plural(filtered_out));
 	notes_free(&notes);
 }
 
@@ -160,6 +168,8 @@ static enum status run(struct call *call)
 		else
 			print_steps(&reader, &timeline, only, form_of(call, only),
 				    call_flag(call, "full"));
+	} else if (ok) {
+		say("the filters leave out all of that session");
 	}
 	timeline_free(&timeline);
 	return reader_finish(&reader, ok, &err);

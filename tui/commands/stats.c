@@ -2,8 +2,10 @@
 #include "tui/cli/commands.h"
 #include "tui/cli/reading.h"
 
-static void add_json(struct buf *out, const struct store *store, const struct stats *stats)
+static void add_json(struct reader *reader, const struct call *call, const struct stats *stats)
 {
+	const struct store *store = reader->catalog->store;
+	struct buf *out = &reader->out;
 	buf_add_byte(out, '{');
 	json_put_string(out, "origin", slice_str(store->trust.identity.name));
 	json_put_count(out, "format", LOG_FORMAT);
@@ -23,16 +25,24 @@ static void add_json(struct buf *out, const struct store *store, const struct st
 	json_put_time(out, "end", stats->tally.end);
 	json_put_count(out, "raw_bytes", stats->raw_bytes);
 	json_put_count(out, "disk_bytes", stats->disk_bytes);
+	reader_put_log(reader, call);
 	buf_add_str(out, "}\n");
 }
 
-static void add_text(struct buf *out, const struct store *store, const struct stats *stats)
+static void add_text(struct reader *reader, const struct call *call, const struct stats *stats)
 {
+	const struct store *store = reader->catalog->store;
+	struct buf *out = &reader->out;
 	const struct tally *tally = &stats->tally;
 	struct buf lines = {0};
 
 	output_logged(out, slice_str(store->trust.identity.name), COLOUR_BOLD);
-	buf_printf(out, ", format %d\n", LOG_FORMAT);
+	buf_printf(out, ", format %d", LOG_FORMAT);
+	if (call->logs.len > 1) {
+		buf_add_str(out, ", in ");
+		text_escape(out, slice_str(reader->log));
+	}
+	buf_add_byte(out, '\n');
 	buf_printf(&lines, "records\t%s, in %s block%s and a tail of %s\n",
 		   text_count(stats->records).text, text_count(stats->blocks).text,
 		   plural(stats->blocks), text_count(stats->tail_records).text);
@@ -58,12 +68,11 @@ static enum status run(struct call *call)
 	struct reader reader = {0};
 	struct stats stats;
 	struct err err;
-	bool ok = reader_open(&reader, call, &err) &&
-		  stats_gather(reader.catalog, &reader.filter, &stats, &err);
+	bool ok = true;
 
-	if (ok)
-		(call_flag(call, "json") ? add_json : add_text)(&reader.out, reader.catalog->store,
-								&stats);
+	while (ok && (ok = reader_next_log(&reader, call, &err)) && reader.catalog &&
+	       (ok = stats_gather(reader.catalog, &reader.filter, &stats, &err)))
+		(call_flag(call, "json") ? add_json : add_text)(&reader, call, &stats);
 	return reader_finish(&reader, ok, &err);
 }
 
@@ -74,9 +83,10 @@ const struct command command_stats = {
 	.description =
 		"Counts records, sessions, steps and tokens, and shows the size before and after\n"
 		"compression. Filters choose the sessions that are counted; records and sizes\n"
-		"are always those of the whole log.",
+		"are always those of the whole log. Several logs are counted one by one.",
 	.examples = "tracewax stats\ntracewax stats --from 7d --json",
 	.options = (const struct option[]){OPTION_JSON, {0}},
 	.filters = true,
+	.several_logs = true,
 	.run = run,
 };

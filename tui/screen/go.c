@@ -43,13 +43,15 @@ struct log *ui_log(struct ui *ui)
 	return ui->logs;
 }
 
-bool ui_resolve(struct ui *ui, struct slice text, struct place *ret, struct err *err)
+static bool resolve(struct ui *ui, struct slice text, unsigned flags, struct place *ret,
+		    struct err *err)
 {
 	struct reference reference;
 
 	*ret = (struct place){0};
 	for (struct log *log = ui->logs; log < ui->logs + ui->log_count; log++) {
-		if (!reference_resolve(log->catalog, text, REFERENCE_STEP, &reference, err)) {
+		if (!reference_resolve(log->catalog, text, REFERENCE_STEP | flags, &reference,
+				       err)) {
 			if (err->kind != ERR_MISSING)
 				return false;
 			continue;
@@ -60,6 +62,12 @@ bool ui_resolve(struct ui *ui, struct slice text, struct place *ret, struct err 
 		*ret = (struct place){log, reference.session, reference.step};
 	}
 	return ret->log != NULL;
+}
+
+bool ui_resolve(struct ui *ui, struct slice text, struct place *ret, struct err *err)
+{
+	return resolve(ui, text, REFERENCE_EXACT, ret, err) ||
+	       (err->kind == ERR_MISSING && resolve(ui, text, 0, ret, err));
 }
 
 /* Open the step that a record makes, or the record in its block if it makes none. */

@@ -58,6 +58,11 @@ void steps_draw_head(struct view *view, size_t line, struct pen *pen)
 	if (tally->denials)
 		pen_printf(pen, STYLE_REMOVED, ", %s denied", text_count(tally->denials).text);
 	draw_count(pen, STYLE_GOOD, steps->notes.list.len, "note");
+	if (steps->links.parents)
+		pen_printf(pen, STYLE_TOOL, ", has a parent");
+	draw_count(pen, STYLE_TOOL, steps->links.list.len - steps->links.parents, "child session");
+	if (steps->links.list.len)
+		pen_printf(pen, STYLE_TOOL, " (L)");
 	draw_count(pen, STYLE_QUIET, tally->tool_calls, "call");
 	if ((tally->tokens_in || tally->tokens_out) && pen_room(pen) > sizeof(", 123.4k tokens"))
 		pen_printf(pen, STYLE_QUIET, ", %s tokens",

@@ -169,6 +169,7 @@ bool steps_reload(struct steps *steps, struct place at)
 	steps->timeline = fresh;
 	steps->states = states;
 	notes_load(&steps->notes, &steps->timeline);
+	links_gather(&steps->links, &steps->timeline);
 	view_learn_secrets(&steps->view, &steps->timeline);
 	steps->log = at.log;
 	steps->generation = at.log->catalog->generation;
@@ -197,6 +198,7 @@ void steps_close(struct view *view)
 
 	timeline_free(&steps->timeline);
 	notes_free(&steps->notes);
+	links_free(&steps->links);
 	free(steps->states);
 	free(steps->rows.items);
 }

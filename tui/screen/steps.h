@@ -1,6 +1,7 @@
 /* What the views of one session's steps share: which steps are rows, and how they are drawn. */
 #pragma once
 
+#include "replay/session/links.h"
 #include "tui/screen/views.h"
 
 struct step_state {
@@ -15,10 +16,11 @@ struct steps {
 	struct log *log;
 	struct timeline timeline;
 	struct session_notes notes;
-	bool scanned;	     /* its findings are known */
+	struct session_links links;
+	bool scanned;	       /* its findings are known */
 	size_t findings_shown; /* how many it had when the detail was made */
-	uint64_t generation; /* of the log when it was loaded */
-	
+	uint64_t generation;   /* of the log when it was loaded */
+
 	int64_t next_reload;
 	struct step_state *states;
 	LIST(size_t) rows;
@@ -72,7 +74,8 @@ void steps_draw_head(struct view *view, size_t line, struct pen *pen);
 /* The sign for a finding or an error, in two cells. */
 void steps_draw_signs(const struct steps *steps, const struct step *step, struct pen *pen);
 void steps_draw_fold(const struct steps *steps, const struct step *step, struct pen *pen);
-void steps_draw_summary(struct steps *steps, const struct step *step, bool below_call, struct pen *pen);
+void steps_draw_summary(struct steps *steps, const struct step *step, bool below_call,
+			struct pen *pen);
 /* What investigators and rules say of the step. */
 void steps_add_remarks(const struct steps *steps, const struct step *step, struct page *page);
 void steps_add_facts(const struct steps *steps, const struct step *step, struct page *page);
@@ -83,6 +86,6 @@ const char *steps_empty(struct view *view);
 
 #define STEPS_OPS \
 	.empty = steps_empty, .draw_status = steps_draw_status, .filter_changed = steps_arrange, \
-	.place = steps_place, .record = steps_record, .items = steps_items, .selected_item = steps_selected_item, \
-	.select_item = steps_select_item, .item_matches = steps_matches, \
-	.item_marked = steps_marked, .item_time = steps_time
+	.place = steps_place, .record = steps_record, .items = steps_items, \
+	.selected_item = steps_selected_item, .select_item = steps_select_item, \
+	.item_matches = steps_matches, .item_marked = steps_marked, .item_time = steps_time
