@@ -6,6 +6,7 @@ import contextlib
 import copy
 import json
 import resource
+import select
 import shutil
 import socket
 import urllib.parse
@@ -66,13 +67,14 @@ def test_flatted_data_expands_to_8_mib_and_200_times_its_size(tw, past):
 
 
 def test_a_request_has_32_mib_and_250000_records(tw):
-    token = add_sender(tw)
+    # One sender would have to wait after a request that a busy machine makes slow.
+    tokens = [add_sender(tw, f"s{number}") for number in range(4)]
     event = lines({"session": "s", "kind": "note"})
     with Collector(tw, wrapper=capped()) as collector:
-        assert collector.post(token, event * 250_000).json["accepted"] == 250_000
-        assert collector.post(token, event * 250_001).status == 413
-        assert collector.post(token, event.ljust(32 * MIB)).json["accepted"] == 1
-        assert collector.post(token, iter([event.ljust(32 * MIB + 1)])).status == 413
+        assert collector.post(tokens[0], event * 250_000).json["accepted"] == 250_000
+        assert collector.post(tokens[1], event * 250_001).status == 413
+        assert collector.post(tokens[2], event.ljust(32 * MIB)).json["accepted"] == 1
+        assert collector.post(tokens[3], iter([event.ljust(32 * MIB + 1)])).status == 413
 
 
 @both_sides
@@ -130,24 +132,26 @@ def test_a_request_to_a_model_has_64_mib(proxy):
 
 def test_the_proxy_holds_512_mib_of_requests(studio, proxy):
     resource.prlimit(proxy.process.pid, resource.RLIMIT_DATA, (1536 * MIB, 1536 * MIB))
-    for _ in range(8):
+    for token in [add_sender(studio.tw, f"s{number}") for number in range(4)] * 2:
         held = studio.stack.enter_context(
             socket.create_connection(("127.0.0.1", urllib.parse.urlsplit(proxy.url).port), 60))
-        held.sendall(f"POST /v1/messages HTTP/1.1\r\nHost: x\r\nX-Api-Key: {proxy.key}\r\n"
+        held.sendall(f"POST /v1/messages HTTP/1.1\r\nHost: x\r\nX-Api-Key: {token}\r\n"
                      f"Content-Length: {64 * MIB}\r\n\r\n".encode() + bytes(64 * MIB - 2))
-    wait_for(lambda: proxy.open(b"{}".ljust(17)).status == 503)
-    wait_for(lambda: proxy.open(b"{}".ljust(16)).status == 200)
+    wait_for(lambda: proxy.open(b"{}".ljust(4 * MIB + 1)).status == 503)
+    proxy.post(b"{}".ljust(4 * MIB))
+    held.close()
+    wait_for(lambda: proxy.open(b"{}".ljust(4 * MIB + 1)).status == 200)
 
 
 def test_the_proxy_serves_512_connections(proxy):
-    def served(client):
-        with contextlib.suppress(ConnectionError):
-            return client.open({}).read()
-
     clients = [copy.copy(proxy) for _ in range(512)]
-    assert all(map(served, clients)) and not served(proxy)
-    clients.pop().connection.close()
-    wait_for(lambda: served(proxy))
+    assert all(client.open({}).read() for client in clients)
+    sockets = select.poll()
+    for client in clients:
+        sockets.register(client.connection.sock, select.POLLIN)
+    assert not sockets.poll(0)
+    proxy.post({})
+    assert len(sockets.poll(60_000)) == 1
 
 
 @pytest.mark.parametrize("count, shown", [(99_997, "99,999 in 3"), (100_000, "100,001 in 2")])
