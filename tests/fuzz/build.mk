@@ -12,6 +12,10 @@ $(addprefix $(BUILD)/tests/fuzz/,replay stretch libfuzzer): $(BUILD)/tests/fuzz/
 SECONDS ?= 60
 FUZZ = TRACEWAX_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests $(PYTHON) tests/fuzz/run.py
 
+# Tracing each comparison in the inner loops takes most of the time, and guides nothing.
+$(foreach dir,schema/base schema/codec replay/rules replay/search,build-fuzz/obj/$(dir)/%.o): \
+	override CPPFLAGS += -fno-sanitize-coverage=trace-cmp
+
 fuzz:
 	@.ci/install-packages build test fuzz
 	@$(MAKE) -s -j$(JOBS) test-programs
