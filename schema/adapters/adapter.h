@@ -11,6 +11,7 @@
 
 /* A guess gives way to whatever a later value of the same input is recognised as. */
 #define VAGUENESS_GUESS 1000
+#define LABEL_MAX KIB
 
 /* Where a payload belongs. Any may be missing. */
 struct filing {
@@ -107,6 +108,12 @@ struct adapter {
 	void (*link)(struct reading *reading, struct event *events, size_t count);
 };
 
+/*
+ * An id or a name, with its middle left out and marked if it is written in over LABEL_MAX bytes.
+ * One label may serve any number of events, and would otherwise cost the product of the two.
+ */
+struct json reading_label(struct reading *reading, struct json value);
+/* Does that to the event's id, parent, agent, role, model, call, tool and usage id. */
 void reading_emit(struct reading *reading, const struct event *event);
 /* The number of events so far, and each of them, for changes to no count. NULL while counting. */
 size_t reading_emitted(const struct reading *reading);

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+/* What is kept of either end. Even as escapes, the two stay within LABEL_MAX. */
+#define LABEL_END ((size_t)64)
+
 struct format_pass {
 	const struct adapter *adapter;
 	struct reading reading;
@@ -63,10 +66,35 @@ static void emit_unparsed(struct deriver *deriver, const struct record *record, 
 	emit(deriver, event);
 }
 
+struct json reading_label(struct reading *reading, struct json value)
+{
+	struct slice raw = json_raw(value);
+	struct buf text = {0};
+
+	if (raw.len <= LABEL_MAX + strlen("\"\""))
+		return value;
+	if (json_type(value) == JSON_STRING)
+		raw = slice_of(raw.ptr + 1, raw.len - 2);
+	buf_add(&text, slice_head(raw, LABEL_END));
+	buf_printf(&text, "[%zu more bytes in the record]", raw.len - 2 * LABEL_END);
+	buf_add(&text, slice_from(raw, raw.len - LABEL_END));
+	value = json_quote(reading->arena, buf_slice(&text));
+	buf_free(&text);
+	return value;
+}
+
 void reading_emit(struct reading *reading, const struct event *event)
 {
-	if (!reading->admit || reading->admit(reading->admit_context, event))
-		emit(reading->deriver, *event);
+	struct event bounded = *event;
+	struct json *const labels[] = {&bounded.id,   &bounded.parent,	&bounded.agent,
+				       &bounded.role, &bounded.model,	&bounded.call,
+				       &bounded.tool, &bounded.usage_id};
+
+	for (size_t i = 0; i < COUNT_OF(labels); i++)
+		if (labels[i]->len > LABEL_MAX)
+			*labels[i] = reading_label(reading, *labels[i]);
+	if (!reading->admit || reading->admit(reading->admit_context, &bounded))
+		emit(reading->deriver, bounded);
 }
 
 size_t reading_emitted(const struct reading *reading)

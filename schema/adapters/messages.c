@@ -21,7 +21,7 @@ static void emit(struct series *series, struct event event)
 		event.usage_id = (struct json){0};
 	}
 	if (series->count > 1 && json_given(event.id)) {
-		struct slice id = json_text(event.id, arena);
+		struct slice id = json_text(reading_label(series->reading, event.id), arena);
 
 		event.id = json_quote(
 			arena, arena_printf(arena, "%.*s#%zu", SLICE_FMT(id), series->count));

@@ -85,6 +85,7 @@ static bool atif_read(struct reading *reading, const struct record *record, stru
 	else
 		messages_usage(json_get(step, "metrics"), &base);
 	emit_words(reading, step, &base);
+	bool has_calls = members_filled(json_get(step, "tool_calls"));
 	JSON_EACH (result, json_path(step, "observation.results")) {
 		struct event event = {.time = base.time, .caveat = base.caveat};
 
@@ -93,8 +94,7 @@ static bool atif_read(struct reading *reading, const struct record *record, stru
 		event.extra = MEMBERS_EXCEPT(reading, result.value, "source_call_id", "content");
 		if (text_command_answer(reading, event.output, event))
 			continue;
-		event.kind = members_filled(json_get(step, "tool_calls")) ? EVENT_TOOL_RESULT
-									  : EVENT_OTHER;
+		event.kind = has_calls ? EVENT_TOOL_RESULT : EVENT_OTHER;
 		event.name = JSON_WORD("observation");
 		reading_emit(reading, &event);
 	}

@@ -4,7 +4,7 @@
 struct line {
 	struct json whole, type, session, uuid, parent, time, agent, sidechain, meta, api_error,
 		cwd;
-	struct json message, result;
+	struct json message, result, sub_agent;
 };
 
 static void take_member(void *context, struct json key, struct json value)
@@ -125,8 +125,7 @@ static void emit_block(struct reading *reading, const struct line *line, struct 
 	if (event.kind == EVENT_TOOL_CALL)
 		event.extra = object_of(reading, JSON_WORD("cwd"), line->cwd);
 	if (event.kind == EVENT_TOOL_RESULT && !reading->counting)
-		event.extra = object_of(reading, JSON_WORD("sub_agent"),
-					json_get(line->result, "agentId"));
+		event.extra = object_of(reading, JSON_WORD("sub_agent"), line->sub_agent);
 	if (event.kind == EVENT_TOOL_RESULT && was_refused(&event))
 		event.flags |= EVENT_DENIED;
 	if (event.kind == EVENT_MESSAGE && json_is_true(line->api_error))
@@ -214,6 +213,12 @@ static bool claude_read(struct reading *reading, const struct record *record, st
 
 	if (!parse_line(record->payload, &line, err))
 		return false;
+	/* Each of a message's blocks uses these. */
+	line.uuid = reading_label(reading, line.uuid);
+	line.parent = reading_label(reading, line.parent);
+	line.cwd = reading_label(reading, line.cwd);
+	if (!reading->counting)
+		line.sub_agent = reading_label(reading, json_get(line.result, "agentId"));
 	struct event event = {.id = line.uuid, .agent = agent_of(reading, &line)};
 	bool spoken = json_is(line.type, "user") || json_is(line.type, "assistant");
 

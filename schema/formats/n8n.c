@@ -78,6 +78,7 @@ struct execution {
 	struct reading *reading;
 	LIST(struct node_run) runs;
 	struct map places; /* by run_id */
+	size_t budget;	   /* bytes of earlier runs that may still be read to work out inputs */
 };
 
 static int by_start(const void *left, const void *right)
@@ -145,8 +146,13 @@ static struct json input_of(struct execution *execution, struct json run)
 
 		if (!place || ++count > INPUTS_MAX)
 			continue;
+		struct json earlier = execution->runs.items[place - 1].run;
+
+		if (earlier.len > execution->budget)
+			continue;
+		execution->budget -= earlier.len;
 		struct json items =
-			json_at(json_path(execution->runs.items[place - 1].run, "data.main"),
+			json_at(json_path(earlier, "data.main"),
 				json_count(json_get(source.value, "previousNodeOutput")));
 
 		/* A large input is left as a pointer, or many nodes could each copy it. */
@@ -248,20 +254,21 @@ static void emit_run(struct execution *execution, const struct node_run *at, str
 
 static void emit_runs(struct reading *reading, struct json runs, struct json nodes)
 {
-	struct execution execution = {.reading = reading};
+	struct execution execution = {.reading = reading, .budget = 32 * MIB + 8 * runs.len};
 	struct map type_places = {0};
 	LIST(struct json) types = {0};
 
 	JSON_EACH (node, nodes) {
-		*LIST_PUSH(&types) = json_get(node.value, "type");
+		*LIST_PUSH(&types) = reading_label(reading, json_get(node.value, "type"));
 		*map_put(&type_places, json_raw(json_get(node.value, "name"))) = types.len;
 	}
 	JSON_EACH (node, runs) {
+		struct json name = reading_label(reading, node.key);
 		size_t index = 0;
 
 		JSON_EACH (run, node.value)
 			*LIST_PUSH(&execution.runs) =
-				(struct node_run){node.key, run.value, index++,
+				(struct node_run){name, run.value, index++,
 						  json_count(json_get(run.value, "executionIndex")),
 						  json_count(json_get(run.value, "startTime"))};
 	}

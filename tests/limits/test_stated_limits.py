@@ -172,3 +172,13 @@ def test_the_input_of_an_n8n_node_is_left_out_above_1_mib(tw, past):
     output = items({"text": "x " * (MIB // 2 - 50 + 50 * past)})
     tw.add(execution({"a": [node_run(0, data=output)], "b": [node_run(5, "a")]}))
     assert ("input" not in tw.steps("7")[2]) == past
+
+
+@both_sides
+@pytest.mark.parametrize("member", ["id", "agent", "tool"])
+def test_a_label_has_1024_bytes(tw, member, past):
+    label = "a".ljust(1023 + past, "-") + "z"
+    tw.add({"session": "s", "kind": "tool_call", member: label})
+    cut = f"{label[:64]}[897 more bytes in the record]{label[-64:]}"
+    assert tw.steps("s")[0][member] == (cut if past else label)
+    assert label in tw("show", "s:1", "--raw").out

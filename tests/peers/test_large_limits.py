@@ -15,7 +15,7 @@ import pytest
 import zstandard
 from collecting import Collector, add_sender
 from forge import Log, Record, stolen_keys
-from formats.samples import execution
+from formats.samples import execution, items, node_run
 from harness import BUILD, Tracewax, lines, notes, wait_for
 from provider import chat
 from recorders.conftest import Studio
@@ -160,3 +160,28 @@ def test_a_search_in_the_ui_stops_at_100000_matches(tw, count, shown):
     with contextlib.closing(Terminal(tw)) as screen:
         screen.settled()
         screen.enter("Snote").settled(f"of {shown} sessions")
+
+
+LONG, MANY = "a\tb " * 250_000, 20_000
+EVENT = {"session": "s", "kind": "note"}
+PRODUCTS = {
+    "the first step's agent": lambda: [{**EVENT, "agent": LONG}, *[{**EVENT, "agent": "b"}] * MANY],
+    "an open call's id": lambda: [{**EVENT, "kind": "tool_call", "call": LONG},
+                                  *[{**EVENT, "kind": "tool_result", "call": "b"}] * MANY],
+    "a line's members": lambda: [{
+        "type": "assistant", "sessionId": "s", "uuid": LONG, "cwd": LONG, "agentId": LONG,
+        "toolUseResult": {"text": LONG},
+        "message": {"content": [{"type": "tool_use"}, {"type": "tool_result"}] * MANY}}],
+    "a step's results": lambda: [{"schema_version": "ATIF-v1.6", "steps": [
+        {"source": "agent", "message": LONG, "observation": {"results": [{}] * 5 * MANY}}]}],
+    "a node's name": lambda: [execution({LONG: [node_run(n) for n in range(MANY)]})],
+    "a node's output": lambda: [execution({"a": [node_run(0, data=items(LONG[:500_000]))],
+                                           "b": [node_run(n, "a") for n in range(1, MANY)]})],
+}
+
+
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_one_long_value_and_many_steps_do_not_cost_their_product(tw, name):
+    tw.add(*PRODUCTS[name]())
+    [session] = tw.sessions()
+    assert session["steps"] >= MANY and tw.steps(f"@{session['id']}:{MANY}")[0]["step"] == MANY
