@@ -38,17 +38,19 @@ def dictionary_of(target):
 
 def fuzz(target, seconds, corpus):
     log = WORK / f"{target}.log"
+    before = sum(os.times()[2:4])
     with log.open("w") as out:
         status = subprocess.run(
             [WORK / "tests/fuzz/libfuzzer", corpus, *CAPS, f"-max_total_time={seconds}",
              f"-dict={dictionary_of(target)}", f"-artifact_prefix={WORK}/found/{target}-",
-             "-print_final_stats=1"], stderr=out,
+             "-print_final_stats=1", "-print_funcs=0"], stderr=out,
             env={**os.environ, "FUZZ_TARGET": target, "UBSAN_OPTIONS": "print_stacktrace=1"}
         ).returncode
     text = log.read_text(errors="replace")
     done = re.search(r"^Done (\d+) runs in (\d+) second", text, re.M)
     runs = re.search(r"number_of_executed_units: (\d+)", text)
-    print(f"{target}: {done[1]} runs in {done[2]} s" if done and not status
+    busy = sum(os.times()[2:4]) - before
+    print(f"{target}: {done[1]} runs in {done[2]} s ({busy:.0f} s busy)" if done and not status
           else f"{target}: FAILED after {runs[1] if runs else 0} runs; see {log}", flush=True)
     return status
 

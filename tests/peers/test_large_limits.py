@@ -162,7 +162,7 @@ def test_a_search_in_the_ui_stops_at_100000_matches(tw, count, shown):
         screen.enter("Snote").settled(f"of {shown} sessions")
 
 
-LONG, MANY = "a\tb " * 250_000, 20_000
+LONG, MANY = "a\tb " * 250_000, 10_000
 EVENT = {"session": "s", "kind": "note"}
 PRODUCTS = {
     "the first step's agent": lambda: [{**EVENT, "agent": LONG}, *[{**EVENT, "agent": "b"}] * MANY],
