@@ -156,6 +156,9 @@ bool peers_busy(const struct collector *collector);
 /* refusals.c */
 void refusal_count(struct collector *collector, struct account *account, enum refusal refusal,
 		   uint64_t count, uint64_t bytes);
+/* The same for a job's refusal, so that the operator is told its detail. */
+void refusal_count_job(struct collector *collector, const struct job *job, uint64_t count,
+		       uint64_t bytes);
 /* Append a line of JSON. */
 void refusal_add_answer(struct buf *out, enum refusal refusal, struct slice detail);
 /* In a transaction: a record for each sender and cause. Forget them once that is committed. */

@@ -81,7 +81,7 @@ static enum MHD_Result reply_with_refusal(struct collector *collector, struct cl
 {
 	struct job *job = &client->job;
 
-	refusal_count(collector, job->account, job->refusal, 1, client->received);
+	refusal_count_job(collector, job, 1, client->received);
 	refusal_add_answer(&job->answer, job->refusal, buf_slice(&job->detail));
 	return reply_with_job(client);
 }
@@ -152,7 +152,7 @@ static enum MHD_Result begin_post(struct collector *collector, struct client *cl
 		job->refusal = REFUSAL_NONE;
 		job_refuse(
 			job, REFUSAL_UNKNOWN_SENDER,
-			"send the header `Authorization: Bearer TOKEN`; `tracewax sender add` gives a token");
+			"the header `Authorization: Bearer TOKEN` is missing; `tracewax sender add` gives a token");
 	}
 	route_read_request(client->connection, path, job);
 	slice_to_u64(web_header(client->connection, MHD_HTTP_HEADER_CONTENT_LENGTH), &declared);

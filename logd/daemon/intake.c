@@ -285,7 +285,7 @@ void intake_answer(struct collector *collector, struct job *job)
 	size_t answers = MAX(job->messages, 1);
 
 	if (job->refusal) {
-		refusal_count(collector, job->account, job->refusal, answers, job->body.len);
+		refusal_count_job(collector, job, answers, job->body.len);
 		job->answer.len = 0;
 		for (size_t i = 0; i < answers; i++)
 			refusal_add_answer(&job->answer, job->refusal, buf_slice(&job->detail));

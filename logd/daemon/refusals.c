@@ -60,15 +60,25 @@ bool refusal_counts_log(const struct refusal_counts *counts, struct writer *writ
 	return ok;
 }
 
+void refusal_count_job(struct collector *collector, const struct job *job, uint64_t count,
+		       uint64_t bytes)
+{
+	struct account *account = job->account;
+	struct slice name = account->sender.id ? account->sender.name : SLICE("someone");
+	struct slice why = job->detail.len ? buf_slice(&job->detail)
+					   : slice_str(refusal_kinds[job->refusal].text);
+
+	if (refusal_counts_add(&account->refused, job->refusal, count, bytes))
+		collector_tell(collector, "refused %.*s: %.*s", SLICE_FMT(name),
+			       SLICE_FMT(slice_head(why, 400)));
+	collector->refused[job->refusal] += count;
+}
+
 void refusal_count(struct collector *collector, struct account *account, enum refusal refusal,
 		   uint64_t count, uint64_t bytes)
 {
-	struct slice name = account->sender.id ? account->sender.name : SLICE("someone");
-
-	if (refusal_counts_add(&account->refused, refusal, count, bytes))
-		collector_tell(collector, "refused %.*s: %s", SLICE_FMT(name),
-			       refusal_kinds[refusal].text);
-	collector->refused[refusal] += count;
+	refusal_count_job(collector, &(struct job){.account = account, .refusal = refusal}, count,
+			  bytes);
 }
 
 void refusal_add_answer(struct buf *out, enum refusal refusal, struct slice detail)
