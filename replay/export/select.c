@@ -225,6 +225,7 @@ static bool take_session(struct selection *selection, uint64_t session, struct e
 	export->parted += pass.chosen && plan->exporter->part && parts > 1;
 	timeline_free(&pass.timeline);
 	buf_free(&pass.alias);
+	buf_free(&part.claimed_env);
 	return ok;
 }
 

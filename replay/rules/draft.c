@@ -67,7 +67,6 @@ static void allow(struct draft *draft, struct grant *grant, enum resource resour
 void draft_learn(struct draft *draft, struct scanner *scanner, const struct timeline *timeline)
 {
 	struct arena arena = {0};
-	struct slice claimed = env_claimed(timeline, &arena);
 	const bool *denied = steps_denied(&scanner->book, timeline, &arena);
 	struct act act = {0};
 
@@ -80,9 +79,7 @@ void draft_learn(struct draft *draft, struct scanner *scanner, const struct time
 		if (denied[step->number] || !act_read(&act, &scanner->book, step))
 			continue;
 
-		struct grant *grant =
-			grant_for(draft, timeline->row.sandbox,
-				  step->sender->env.len ? step->sender->env : claimed);
+		struct grant *grant = grant_for(draft, timeline->row.sandbox, step->env);
 
 		for (size_t n = 0; n < act.facts.len; n++)
 			if (resource_of(&scanner->book, &act, &act.facts.items[n], &resource,

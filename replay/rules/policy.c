@@ -95,15 +95,3 @@ bool grant_covers(const struct grant *grant, struct slice sandbox, struct slice 
 		return env.len && items_match(grant->names, env);
 	return items_match(grant->names, sandbox.len ? sandbox : SLICE("-"));
 }
-
-struct slice env_claimed(const struct timeline *timeline, struct arena *arena)
-{
-	for (size_t i = 0; i < timeline->steps.len; i++) {
-		const struct event *event = &timeline->steps.items[i].event;
-
-		if (event->kind == EVENT_SESSION_START &&
-		    json_type(json_get(event->extra, "env")) == JSON_STRING)
-			return json_text(json_get(event->extra, "env"), arena);
-	}
-	return (struct slice){0};
-}

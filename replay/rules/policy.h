@@ -36,8 +36,6 @@ const char *resource_key(enum resource resource);
 bool resource_of(const struct rulebook *book, const struct act *act, const struct fact *fact,
 		 enum resource *ret, struct slice *ret_name);
 bool grant_covers(const struct grant *grant, struct slice sandbox, struct slice env);
-/* The environment that the session's start names, which is only the sender's word. */
-struct slice env_claimed(const struct timeline *timeline, struct arena *arena);
 
 /* Start one as {0}. */
 struct draft {

@@ -141,7 +141,6 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 			    .book = &scanner->book,
 			    .timeline = timeline,
 			    .findings = findings};
-	struct slice claimed = env_claimed(timeline, &scan.arena);
 	void *states[COUNT_OF(checks)];
 	const struct step *call = NULL;
 	uint64_t gave_up = rulebook_gave_up(scan.book);
@@ -164,7 +163,7 @@ void scanner_scan(struct scanner *scanner, const struct timeline *timeline,
 			scan.step = end;
 		}
 		scan.source = step_source(scan.step);
-		scan.env = scan.step->sender->env.len ? scan.step->sender->env : claimed;
+		scan.env = scan.step->env;
 		scan.acts = act_read(&scan.act, scan.book, scan.step);
 		if (scan.step->event.kind == EVENT_TOOL_CALL)
 			call = scan.step;

@@ -138,12 +138,12 @@ bool filter_allows_step(const struct filter *filter, const struct step *step)
 {
 	struct arena arena = {0};
 	/* Damage could be hiding anything. */
-	bool allowed = step->event.kind == EVENT_DAMAGED ||
-		       (overlaps(filter, step->when, step->when) &&
-			listed(filter->sender, step->sender->name) &&
-			listed(filter->env, step->sender->env) &&
-			listed(filter->kind, event_kind_text(&step->event, &arena)) &&
-			listed(filter->tool, json_text(step->event.tool, &arena)));
+	bool allowed =
+		step->event.kind == EVENT_DAMAGED ||
+		(overlaps(filter, step->when, step->when) &&
+		 listed(filter->sender, step->sender->name) && listed(filter->env, step->env) &&
+		 listed(filter->kind, event_kind_text(&step->event, &arena)) &&
+		 listed(filter->tool, json_text(step->event.tool, &arena)));
 
 	arena_free(&arena);
 	return allowed;

@@ -179,10 +179,35 @@ static void settle_times(struct timeline *timeline)
 	}
 }
 
+static void settle_environments(struct timeline *timeline, struct buf *claim)
+{
+	struct step *steps = timeline->steps.items;
+
+	for (size_t i = 0; !claim->len && i < timeline->steps.len; i++) {
+		if (steps[i].event.kind != EVENT_SESSION_START)
+			continue;
+
+		struct json env = json_get(steps[i].event.extra, "env");
+
+		if (json_type(env) == JSON_STRING)
+			json_decode(env, claim);
+	}
+
+	struct slice claimed =
+		claim->len ? arena_copy(&timeline->arena, buf_slice(claim)) : (struct slice){0};
+
+	for (size_t i = 0; i < timeline->steps.len; i++)
+		steps[i].env = steps[i].sender->env.len ? steps[i].sender->env : claimed;
+}
+
 bool timeline_load(struct timeline *timeline, struct catalog *catalog, uint64_t session,
 		   struct err *err)
 {
-	return timeline_load_part(timeline, catalog, session, &(struct timeline_part){0}, err);
+	struct timeline_part whole = {0};
+	bool ok = timeline_load_part(timeline, catalog, session, &whole, err);
+
+	buf_free(&whole.claimed_env);
+	return ok;
 }
 
 bool timeline_load_part(struct timeline *timeline, struct catalog *catalog, uint64_t session,
@@ -213,6 +238,7 @@ bool timeline_load_part(struct timeline *timeline, struct catalog *catalog, uint
 	}
 	if (ok) {
 		settle_times(timeline);
+		settle_environments(timeline, &part->claimed_env);
 		arrange_nesting(timeline);
 		arrange_pairs(timeline);
 	}

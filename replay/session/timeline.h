@@ -34,7 +34,8 @@ struct step {
 	enum step_proof proof;
 	const struct record *record; /* NULL for EVENT_DAMAGED */
 	const struct sender *sender; /* never NULL */
-	const struct step *partner;  /* a call's result, or a result's call */
+	struct slice env;	    /* the sender's; without one, what the session's start claims */
+	const struct step *partner; /* a call's result, or a result's call */
 };
 
 /* Start one as {0}. It holds the whole session, and needs the catalog no more once loaded. */
@@ -58,6 +59,7 @@ struct timeline_part {
 	void *context;
 	bool more;
 	uint64_t next_index;
+	struct buf claimed_env; /* carried from part to part; the caller frees it */
 };
 
 /* Load the next part as if it were the whole session. */
