@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from harness import ROOT, Tracewax, notes
+from harness import ROOT, Tracewax, lines, notes
 
 COMMANDS = sorted(path.stem for path in (ROOT / "tui/commands").glob("*.c"))
 
@@ -120,3 +120,29 @@ def test_show_lists_linked_sessions(tw):
     assert tw("show", "s").out.splitlines()[3:6] == [
         "step 1 names its parent, session p\\x1b", "step 2 names a child, session c",
         "step 2 names a child, session 12"]
+
+
+def test_env_is_the_senders_and_failing_that_the_sessions_own(tw):
+    start = {"kind": "session_start", "env": "dev"}
+    tw.add({"session": "claims", **start}, *notes(1, "claims"), *notes(1, "silent"))
+    tw("import", "-", "--env", "prod", stdin=lines({"session": "lies", **start}))
+    assert [s["session"] for s in tw.sessions("--env", "dev")] == ["claims"]
+    assert [s["session"] for s in tw.sessions("--env", "prod")] == ["lies"]
+    assert len(tw("export", "--env", "dev", "--format", "jsonl", "-o", "-").rows) == 2
+
+
+def test_a_mistyped_kind_gets_a_suggestion(tw):
+    tw.add(*notes(1))
+    assert "did you mean tool_call?" in tw("sessions", "--kind", "note,toolcall").err
+    assert not tw("sessions", "--kind", "note,tool_call,deployment").err
+
+
+def test_upkeep_answers_scripts_too(tw):
+    assert tw("init", "--json").rows == tw("trust", "--json").rows
+    tw.add(*notes(1))
+    [noted] = tw("note", "s", "seen", "--json").rows
+    assert tw("backup", "copy", "--json").rows == [{"records": noted["record"] + 1}]
+    [salvaged] = tw("salvage", "new", "--json").rows
+    assert salvaged["lost"] == ""
+    assert salvaged["identity"] == tw("trust", "--log", "new", "--json").rows[0]["identity"]
+    assert "no hold" in tw("hold").err and "no erasure" in tw("erase", "--list").err

@@ -1,5 +1,6 @@
 """`history`, and the warning about keys that others can read."""
-from harness import notes
+from collecting import Collector, add_sender
+from harness import notes, wait_for
 
 
 def test_history_says_who_did_what(tw):
@@ -29,3 +30,25 @@ def test_keys_that_others_can_read_are_warned_of(tw):
     (tw.log / "keys/authority.key").rename(tw.dir / "a.key")
     (tw.dir / "a.key").chmod(0o644)
     assert "chmod go= a.key" in tw("hold", "--all", "--reason", "r", "--authority", "a.key").err
+
+
+def test_the_operator_sees_why_a_request_was_refused(tw):
+    token = add_sender(tw)
+    with Collector(tw) as collector:
+        answer = collector.ask("POST", "/v1/events", b"{}")
+        assert answer.status == 401 and "Bearer TOKEN` is missing" in answer.json["message"]
+        collector.post(token, b"{}", path="/v1/ingest/diary")
+        wait_for(lambda: "refused agent: there is no such format" in collector.said)
+    assert [(row.get("sender"), row["fields"]["cause"])
+            for row in tw("history", "--kind", "refusal", "--json").rows] == [
+        (None, "unknown_sender"), ("agent", "unsupported")]
+
+
+def test_history_goes_on_past_damage_and_says_so(tw):
+    tw.add(*notes(3))
+    tw("key", "rotate")
+    tw("export", "-o", "out.csv")
+    tw.sql("UPDATE blocks SET body = x'00' WHERE first = 2")
+    listed = tw("history", "--json", status=1)
+    assert "left out" in listed.err
+    assert [row["kind"] for row in listed.rows] == ["genesis", "sender", "handover", "export"]

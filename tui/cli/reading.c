@@ -50,6 +50,25 @@ static bool pick_log(const struct call *call, const char *session, const char **
 		       call->logs.len, session);
 }
 
+/* Senders may make up kinds, so one that is not known is no error. */
+static void doubt_kinds(struct slice list)
+{
+	struct slice item;
+
+	while (slice_split(&list, ',', &item)) {
+		struct suggestion suggestion = {.typed = item};
+		bool known = false;
+
+		for (enum event_kind kind = 0; kind < EVENT_KINDS; kind++) {
+			known |= slice_is(item, event_kind_name(kind));
+			suggestion_consider(&suggestion, event_kind_name(kind));
+		}
+		if (!known && suggestion.best)
+			say("--kind: \"%.*s\" is none of the usual kinds; did you mean %s?",
+			    SLICE_FMT(item), suggestion.best);
+	}
+}
+
 static bool open_log(struct reader *reader, const struct call *call, struct err *err)
 {
 	if (!catalog_open(reader->log, &reader->catalog, err)) {
@@ -64,6 +83,8 @@ static bool open_log(struct reader *reader, const struct call *call, struct err 
 					 slice_str(value), err))
 			return err_wrap(err, "--%s", option->name);
 	}
+	if (reader->logs_passed <= 1)
+		doubt_kinds(reader->filter.kind);
 	return true;
 }
 

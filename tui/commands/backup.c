@@ -18,6 +18,13 @@ static enum status run(struct call *call)
 	if (ok)
 		say("copied %s records to %s, without the keys and unverified",
 		    text_count(store->head.size).text, dir);
+	if (ok && call_flag(call, "json")) {
+		struct buf out = {0};
+
+		buf_printf(&out, "{\"records\":%" PRIu64 "}\n", store->head.size);
+		output_flush(&out);
+		buf_free(&out);
+	}
 	store_close(store);
 	return ok ? STATUS_DONE : fail(&err);
 }
@@ -32,6 +39,7 @@ const struct command command_backup = {
 		"newest records. The keys stay behind, so the copy can be read and verified but\n"
 		"never continued; `salvage` starts a new log from it. Erasures do not reach it.",
 	.examples = "tracewax backup /mnt/vault/$(date +%F)",
+	.options = (const struct option[]){OPTION_JSON, {0}},
 	.min_args = 1,
 	.max_args = 1,
 	.run = run,

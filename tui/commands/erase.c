@@ -187,6 +187,8 @@ static enum status list(const struct call *call)
 
 	for (size_t i = 0; ok && i < terms.removals.len; i++)
 		add_removal(&reader.out, &terms.removals.items[i], call_flag(call, "json"));
+	if (ok && !terms.removals.len && !call_flag(call, "json"))
+		say("no erasure is on record");
 	terms_free(&terms);
 	return reader_finish(&reader, ok, &err);
 }

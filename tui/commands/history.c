@@ -1,8 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "logd/index/standing.h"
-#include "logd/store/sweep.h"
+#include "schema/base/map.h"
 #include "schema/codec/secrets.h"
 #include "schema/proof/fields.h"
 #include "tui/cli/commands.h"
@@ -161,9 +160,8 @@ static void add_line(struct history *history, struct entry *entry)
 	buf_add_byte(out, '\n');
 }
 
-static bool add_record(void *context, const struct record *record, struct err *err)
+static bool add_record(struct history *history, const struct record *record, struct err *err)
 {
-	struct history *history = context;
 	struct entry entry = {.record = *record};
 
 	if (record->time < history->from || record->time > history->to)
@@ -187,20 +185,47 @@ static bool add_record(void *context, const struct record *record, struct err *e
 	return ok;
 }
 
+static bool add_proved(struct history *history, const struct range *range, uint64_t *failed,
+		       struct err *err)
+{
+	for (uint64_t seq = range->first; seq < range->end; seq++) {
+		const struct record *record = NULL;
+
+		if (!store_record(history->reader.catalog->store, seq, &record, err)) {
+			if (err->kind != ERR_DAMAGED)
+				return false;
+			++*failed;
+		} else if (!add_record(history, record, err)) {
+			return false;
+		}
+	}
+	return true;
+}
+
 /* It is printed afterwards, so that no snapshot stays open while a pager waits. */
 static bool list_log(struct history *history, struct err *err)
 {
 	struct catalog *catalog = history->reader.catalog;
 	struct ranges records = {0};
+	uint64_t failed = 0;
 	bool ok = true;
 
 	if (!catalog_begin(catalog, err))
 		return false;
+	if (history->wanted[RECORD_GENESIS])
+		ranges_add(&records, 0, 1);
 	for (size_t i = 0; ok && i < COUNT_OF(kinds); i++)
-		ok = !history->wanted[kinds[i]] ||
-		     standing_marks(catalog->store, kinds[i], &records, err);
-	ok = ok && sweep_records(catalog->store, &records, true, add_record, history, err);
+		for (uint64_t seq = 0;
+		     history->wanted[kinds[i]] &&
+		     (ok = catalog_next_mark(catalog, kinds[i], seq, &seq, err)) && seq;)
+			ranges_add(&records, seq, seq + 1);
+	for (size_t i = 0; ok && i < records.len; i++)
+		ok = add_proved(history, &records.items[i], &failed, err);
 	catalog_end(catalog);
+	if (failed && !catalog->fault.kind)
+		err_set(&catalog->fault, ERR_DAMAGED,
+			"left out %" PRIu64 " record%s that no signature vouches for", failed,
+			plural(failed));
 	ranges_free(&records);
 	if (history->count)
 		output_use_pager();

@@ -19,9 +19,10 @@ static void add_hold(struct buf *out, const struct hold *hold, bool json)
 		json_put_bool(out, "released", hold->released != 0);
 		buf_add_str(out, "}\n");
 	} else {
-		buf_printf(out, "%-8" PRIu64 " %s  %s on sessions %s, ", hold->seq,
+		buf_printf(out, "%-8" PRIu64 " %s  %s on %s%s%s, ", hold->seq,
 			   time_local(hold->time, "%Y-%m-%d %H:%M %Z").text,
-			   hold->released ? "released" : "in force", buf_str(&sessions));
+			   hold->released ? "released" : "in force", hold->everything ? "" : "@",
+			   buf_str(&sessions), hold->everything ? " sessions" : "");
 		add_warrant_text(out, hold->by, hold->reason);
 	}
 	buf_free(&sessions);
@@ -92,6 +93,8 @@ static enum status run(struct call *call)
 	} else if (ok && (action.len ? slice_is(action, "list") : !call_flag(call, "reason"))) {
 		for (size_t i = 0; i < terms.holds.len; i++)
 			add_hold(&reader.out, &terms.holds.items[i], call_flag(call, "json"));
+		if (!terms.holds.len && !call_flag(call, "json"))
+			say("no hold is on record");
 	} else if (ok) {
 		ok = err_set(&err, ERR_USAGE,
 			     "hold takes --session SESSION, --all, `release N` or `list`");

@@ -34,7 +34,8 @@ static void on_file_done(void *context, const struct import_file *file)
 	if (file->outcome == IMPORT_FAILED)
 		say("%s: %s", file->path, file->cause);
 	else if (file->outcome == IMPORT_SKIPPED && ++listener->skips <= NOTICES_SHOWN)
-		say("%s: skipped: %.*s", file->path, (int)strcspn(file->cause, "("), file->cause);
+		say("%s: skipped: %.*s", file->path,
+		    SLICE_FMT(slice_trim(slice_of(file->cause, strcspn(file->cause, "(")))));
 }
 
 static void on_progress(void *context, const char *path, uint64_t done, uint64_t size)
@@ -183,7 +184,8 @@ const struct command command_import = {
 	.options =
 		(const struct option[]){
 			{.name = "format", .value = "FORMAT", .help = "Do not detect it"},
-			{.name = "follow", .help = "Go on reading as files grow, rotate and appear"},
+			{.name = "follow",
+			 .help = "Go on reading as files grow, rotate and appear"},
 			{.name = "sandbox",
 			 .value = "NAME",
 			 .help = "Whose sessions these are (default local)"},

@@ -1,5 +1,6 @@
 #include "logd/store/pin.h"
 #include "tui/cli/commands.h"
+#include "tui/cli/identity.h"
 #include "tui/cli/writing.h"
 
 static enum status run(struct call *call)
@@ -26,7 +27,7 @@ static enum status run(struct call *call)
 	if (replacing)
 		say("its pin replaces that of the log that was here before");
 	writing_advise(call->log);
-	trust_format(&writer_store(writer)->trust, &out);
+	identity_add(&out, call, &writer_store(writer)->trust);
 	output_flush_lines(&out);
 	buf_free(&out);
 	writing_close(writer);
@@ -45,6 +46,7 @@ const struct command command_init = {
 			{.name = "origin",
 			 .value = "NAME",
 			 .help = "The log's public name (default: random)"},
+			OPTION_JSON,
 			{0},
 		},
 	.run = run,

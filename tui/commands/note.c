@@ -36,6 +36,8 @@ static enum status run(struct call *call)
 
 	if (ok)
 		say("noted as record %" PRIu64 ", by %s", record, author);
+	if (ok && call_flag(call, "json"))
+		buf_printf(&reader.out, "{\"record\":%" PRIu64 "}\n", record);
 	writing_close(writer);
 	timeline_free(&timeline);
 	free(author);
@@ -54,6 +56,7 @@ const struct command command_note = {
 		"session. `show` prints it at its step. With - as TEXT, reads standard input.",
 	.examples = "tracewax note run-7:12 'The key left here. Rotated at 03:40.'\n"
 		    "tracewax note run-7 - <summary.txt",
+	.options = (const struct option[]){OPTION_JSON, {0}},
 	.min_args = 2,
 	.max_args = ANY_NUMBER,
 	.run = run,

@@ -1,4 +1,5 @@
 #include "replay/erase/salvage.h"
+#include "schema/codec/json_write.h"
 #include "tui/cli/commands.h"
 #include "tui/cli/writing.h"
 
@@ -36,6 +37,29 @@ static void print_result(const struct salvage *salvage, const char *dir)
 	buf_free(&out);
 }
 
+static void print_json(const struct salvage *salvage, const char *dir)
+{
+	struct buf text = {0};
+	struct buf out = {0};
+
+	buf_add_byte(&out, '{');
+	json_put_string(&out, "log", slice_str(dir));
+	json_put_count(&out, "copied", salvage->copied);
+	ranges_format(&salvage->lost, &text);
+	json_put_string(&out, "lost", buf_slice(&text));
+	json_put_count(&out, "sessions_affected", salvage->sessions_affected);
+	json_put_count(&out, "senders_revoked", salvage->senders_revoked);
+	json_put_count(&out, "holds_renewed", salvage->holds_renewed);
+	json_put_bool(&out, "had_retention", salvage->had_retention);
+	text.len = 0;
+	vkey_format(&salvage->trust.identity, &text);
+	json_put_string(&out, "identity", buf_slice(&text));
+	buf_add_str(&out, "}\n");
+	output_flush(&out);
+	buf_free(&text);
+	buf_free(&out);
+}
+
 static enum status run(struct call *call)
 {
 	const char *dir = call->args.items[0];
@@ -51,7 +75,7 @@ static enum status run(struct call *call)
 	bool caveat = salvage.lost.len || salvage.report.problems.len || !anchors.identities.len;
 
 	if (ok) {
-		print_result(&salvage, dir);
+		(call_flag(call, "json") ? print_json : print_result)(&salvage, dir);
 		writing_advise(dir);
 	}
 	if (ok && !anchors.identities.len)
@@ -80,6 +104,7 @@ const struct command command_salvage = {
 			{.name = "checkpoint",
 			 .value = "FILE",
 			 .help = "A later one, to show what is missing at the end"},
+			OPTION_JSON,
 			{0},
 		},
 	.min_args = 1,

@@ -1,4 +1,5 @@
 #include "tui/cli/commands.h"
+#include "tui/cli/identity.h"
 #include "tui/cli/reading.h"
 
 static enum status accept(const struct call *call, const char *path)
@@ -45,19 +46,6 @@ static enum status forget(const struct call *call)
 	return STATUS_DONE;
 }
 
-static void add_json(struct buf *out, const struct trust *trust)
-{
-	struct buf key = {0};
-
-	vkey_format(&trust->identity, &key);
-	buf_add_byte(out, '{');
-	json_put_string(out, "origin", slice_str(trust->identity.name));
-	json_put_string(out, "identity", buf_slice(&key));
-	json_put_string(out, "genesis", slice_str(hash_base64(trust->genesis).text));
-	buf_add_str(out, "}\n");
-	buf_free(&key);
-}
-
 static enum status run(struct call *call)
 {
 	struct reader reader = {0};
@@ -76,10 +64,8 @@ static enum status run(struct call *call)
 
 	if (ok && store->genesis_fault.kind)
 		ok = err_set(&err, ERR_DAMAGED, "the log's keys cannot be read");
-	else if (ok && call_flag(call, "json"))
-		add_json(&reader.out, &store->trust);
 	else if (ok)
-		trust_format(&store->trust, &reader.out);
+		identity_add(&reader.out, call, &store->trust);
 	output_flush_lines(&reader.out);
 	return reader_finish(&reader, ok, &err);
 }
