@@ -121,9 +121,12 @@ static struct items items_of(const struct timeline *timeline)
 			*LIST_PUSH(&list) = item_of(&timeline->steps.items[i]);
 	for (size_t start = 0, end = 0; start < list.len; start = end) {
 		enum event_kind kind = list.items[start].step->event.kind;
+		unsigned depth = list.items[start].step->depth;
 		bool answered = true;
 
-		for (; end < list.len && list.items[end].step->event.kind == kind; end++)
+		for (; end < list.len && list.items[end].step->event.kind == kind &&
+		       list.items[end].step->depth == depth;
+		     end++)
 			answered &= list.items[end].step->partner != NULL;
 		/* Without results, nothing says that calls in a row were made together. */
 		if (answered)

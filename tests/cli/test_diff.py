@@ -1,7 +1,7 @@
 """Aligning two runs."""
 import json
 
-from harness import shared
+from harness import ROOT, shared
 
 
 def run(session, *turns):
@@ -80,3 +80,9 @@ def test_two_agents_on_one_task_part_at_the_spacing_of_their_prompts(tw):
     assert "They part at step 1 of A and step 2 of B: its input differed" in text
     assert "+•Start a 25-minute timer" in text
     assert "Their calls first differ at step 3 of A and step 5 of B" in text
+
+
+def test_a_sub_agents_call_stays_below_the_call_that_started_it(tw):
+    tw("import", ROOT / "docs/demo/made-up-runs.jsonl")
+    rows = tw("diff", "upgrade-fetchkit", "summarise-guide", "--json", "--all", status=1).rows
+    assert [row["a"]["step"] for row in rows if row["a"]][3:8] == [5, 6, 7, 8, 9]

@@ -139,3 +139,11 @@ def test_every_view_survives_any_size(hostile, ui):
         screen.until(lambda text: text.count("\n") == 10 and "intact" in text)
         screen.resize(80, 24)
         screen.until(lambda text: text.count("\n") == 24 and word in text and "log intact" in text)
+
+
+def test_lists_fit_a_terminal_of_80_columns(tw, ui):
+    tw.add({"session": "n" * 60, "kind": "note"})
+    tw("hold", "--all", "--reason", "a long reason " * 8)
+    assert "STEPS CALLS ERRORS\n" in ui("sessions", env={"PAGER": "cat"}).see("EXITED")
+    lines = ui("history", env={"PAGER": "cat"}).see("EXITED").partition("EXITED")[0].splitlines()
+    assert all(line[0].isdigit() or line.startswith(" " * 9) for line in lines)

@@ -89,7 +89,8 @@ static void note_kept(struct past *past, const struct record *record)
 static void list_one(struct past *past, const struct record *record)
 {
 	uint64_t place = record->erased ? map_get(&past->places, map_key(&record->seq)) : 0;
-	struct slice fields = place ? past->kept.items[place - 1] : record->payload;
+	struct slice fields =
+		place && place <= past->kept.len ? past->kept.items[place - 1] : record->payload;
 	struct arena arena = {0};
 
 	if (fields_get_count(record->payload, "stands_for", &(uint64_t){0}))

@@ -9,6 +9,9 @@
 
 /* Values are cut to this in the list; --json has them whole. */
 #define VALUE_CELLS 200
+/* A terminal of less than this gets the fields below the row. */
+#define ONE_LINE_CELLS 120
+#define MARGIN 9
 
 static const uint8_t kinds[] = {
 	RECORD_GENESIS, RECORD_SENDER,	 RECORD_SENDER_REVOKED, RECORD_IMPORT,	  RECORD_REFUSAL,
@@ -124,15 +127,11 @@ static bool is_for_people(const struct record *record, const struct field *field
 	return !export && field->value.len;
 }
 
-static void add_line(struct history *history, struct entry *entry)
+static void describe(const struct history *history, struct entry *entry, struct buf *out)
 {
 	const struct record *record = &entry->record;
-	struct buf *out = &history->reader.out;
 	const char *gap = "";
 
-	buf_printf(out, "%-8" PRIu64 " %s  %-14s ", record->seq,
-		   time_local(record->time, "%Y-%m-%d %H:%M:%S %Z").text,
-		   record_kind_name(record->kind));
 	if (record->erased)
 		buf_add_str(out, "(erased)");
 	else if (record->kind == RECORD_HANDOVER)
@@ -157,7 +156,30 @@ static void add_line(struct history *history, struct entry *entry)
 		buf_add_str(out, "  in ");
 		text_escape(out, slice_str(history->reader.log));
 	}
-	buf_add_byte(out, '\n');
+}
+
+static void add_line(struct history *history, struct entry *entry)
+{
+	const struct record *record = &entry->record;
+	struct buf *out = &history->reader.out;
+	size_t width = output_width();
+	struct buf words = {0};
+
+	describe(history, entry, &words);
+	buf_printf(out, "%-*" PRIu64 "%s  ", MARGIN, record->seq,
+		   time_local(record->time, "%Y-%m-%d %H:%M:%S %Z").text);
+	if (width <= MARGIN + 10 || width >= ONE_LINE_CELLS) {
+		buf_printf(out, "%-14s %s\n", record_kind_name(record->kind), buf_str(&words));
+		words.len = 0;
+	} else {
+		buf_printf(out, "%s\n", record_kind_name(record->kind));
+	}
+	for (struct slice rest = buf_slice(&words); rest.len;) {
+		buf_printf(out, "%*s", MARGIN, "");
+		text_escape(out, slice_trim(text_wrap(&rest, width - MARGIN)));
+		buf_add_byte(out, '\n');
+	}
+	buf_free(&words);
 }
 
 static bool add_record(struct history *history, const struct record *record, struct err *err)

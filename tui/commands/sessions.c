@@ -84,7 +84,7 @@ static void add_row(struct buf *out, const struct table *table, const struct ses
 static void start_table(struct buf *out, struct table *table)
 {
 	bool wide = !output_width() || output_width() >= 100;
-	size_t fixed = (wide ? 74 : 49) + (table->log ? strlen(table->log) + 2 : 0);
+	size_t fixed = (wide ? 60 + FORMAT_CELLS : 50) + (table->log ? strlen(table->log) + 2 : 0);
 	struct buf name = {0};
 
 	table->started = true;

@@ -66,6 +66,7 @@ static bool resolve(struct ui *ui, struct slice text, unsigned flags, struct pla
 
 bool ui_resolve(struct ui *ui, struct slice text, struct place *ret, struct err *err)
 {
+	err->kind = ERR_MISSING;
 	return resolve(ui, text, REFERENCE_EXACT, ret, err) ||
 	       (err->kind == ERR_MISSING && resolve(ui, text, 0, ret, err));
 }
