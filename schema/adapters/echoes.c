@@ -7,6 +7,9 @@
 
 #define REQUESTS_KEPT 32
 #define SAYINGS_MAX ((size_t)1 << 16)
+/* Each request goes through its base's sayings, and many small ones may name one large base. */
+#define FIRST_CREDIT MIB
+#define CREDIT_A_BYTE 4
 /* How many of the model's latest calls an MCP call is compared with. */
 #define CALLS_SEARCHED 256
 
@@ -37,6 +40,7 @@ struct echoes {
 	size_t offset;
 	struct said requests[REQUESTS_KEPT], *current;
 	size_t request_count;
+	size_t credit; /* past it a request is taken to have no base, so that more of it shows */
 	struct map dropped;  /* prints that the base request has and this one does not quote */
 	struct map expected; /* prints of answers and results that no request has repeated yet */
 	LIST(struct model_call) calls;
@@ -257,8 +261,9 @@ static void enter_request(struct echoes *echoes, const struct entry *request)
 	said->built_on = false;
 	said->list.len = 0;
 	map_free(&echoes->dropped);
-	if (!base)
+	if (!base || base->list.len > echoes->credit)
 		return;
+	echoes->credit -= base->list.len;
 	base->built_on = true;
 	JSON_EACH (item, request->body) {
 		struct body_part part = body_part_read(item.value, &arena);
@@ -278,6 +283,7 @@ static void enter_request(struct echoes *echoes, const struct entry *request)
 void echoes_enter(struct echoes *echoes, const struct entry *entry)
 {
 	echoes->kind = entry->kind;
+	echoes->credit += CREDIT_A_BYTE * entry->whole.len;
 	if (entry->kind == ENTRY_REQUEST) {
 		enter_request(echoes, entry);
 	} else if (entry->kind == ENTRY_START) {
@@ -296,6 +302,7 @@ struct echoes *echoes_start(struct reading *reading)
 	struct echoes *echoes = mem_zeroed(1, sizeof(*echoes));
 
 	echoes->reading = reading;
+	echoes->credit = FIRST_CREDIT;
 	echoes->counting = reading->counting;
 	/* Texts decide what is a repeat, so even a count needs them. */
 	reading->counting = false;

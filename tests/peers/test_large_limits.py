@@ -174,6 +174,10 @@ PRODUCTS = {
         "message": {"content": [{"type": "tool_use"}, {"type": "tool_result"}] * MANY}}],
     "a step's results": lambda: [{"schema_version": "ATIF-v1.6", "steps": [
         {"source": "agent", "message": LONG, "observation": {"results": [{}] * 5 * MANY}}]}],
+    "a base's messages": lambda: [
+        {"recorded": "request", "session": "s", "link": 1,
+         "body": [{"key": "messages", "new": str(n)} for n in range(60_000)]},
+        *[{"recorded": "request", "session": "s", "link": n, "base": 1} for n in range(2, MANY)]],
     "a node's name": lambda: [execution({LONG: [node_run(n) for n in range(MANY)]})],
     "a node's output": lambda: [execution({"a": [node_run(0, data=items(LONG[:500_000]))],
                                            "b": [node_run(n, "a") for n in range(1, MANY)]})],
