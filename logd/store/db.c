@@ -60,6 +60,19 @@ static bool db_error(struct db *db, int result, struct err *err)
 	}
 }
 
+/*
+ * A writer that has just opened the log empties the -shm file and then fills it. In between a
+ * read-only connection fails at once, where any other would wait.
+ */
+static bool wait_for_writer(int result, unsigned *waited_ms)
+{
+	if ((result != SQLITE_READONLY_RECOVERY && result != SQLITE_READONLY_CANTINIT) ||
+	    ++*waited_ms > DB_BUSY_WAIT_MS)
+		return false;
+	usleep(1000);
+	return true;
+}
+
 static void forget_prepared(struct db *db)
 {
 	for (size_t i = 0; i < db->prepared.len; i++)
@@ -176,7 +189,11 @@ struct query db_query(struct db *db, const char *sql)
 			return query;
 		}
 	}
-	query.result = sqlite3_prepare_v2(db->handle, sql, -1, &query.statement, NULL);
+	unsigned waited_ms = 0;
+
+	do
+		query.result = sqlite3_prepare_v2(db->handle, sql, -1, &query.statement, NULL);
+	while (wait_for_writer(query.result, &waited_ms));
 	if (query.result == SQLITE_OK && !query.temporary)
 		*LIST_PUSH(&db->prepared) = (struct prepared){sql, query.statement};
 	return query;
@@ -210,8 +227,12 @@ void query_null(struct query *query)
 
 bool query_row(struct query *query)
 {
-	if (query->result == SQLITE_OK || query->result == SQLITE_ROW)
-		query->result = sqlite3_step(query->statement);
+	unsigned waited_ms = 0;
+
+	if (query->result != SQLITE_OK && query->result != SQLITE_ROW)
+		return false;
+	while (wait_for_writer(query->result = sqlite3_step(query->statement), &waited_ms))
+		sqlite3_reset(query->statement);
 	return query->result == SQLITE_ROW;
 }
 

@@ -1,4 +1,5 @@
 """Importing: bad input, limits, repeats, crashes and company."""
+import fcntl
 import hashlib
 import json
 import os
@@ -150,6 +151,19 @@ def test_imports_at_once_all_succeed_even_where_there_is_no_log_yet(tw):
     assert {s["session"]: s["steps"] for s in tw.sessions()} == {
         "a": 9000, "b": 9000, "c": 9000, "both": 50}
     assert tw.verify()["status"] == "intact"
+
+
+def test_a_reader_waits_for_a_writer_that_is_just_opening_the_log(tw):
+    tw.add(*notes(1))
+    with (tw.log / "log.db-shm").open("r+b") as index:
+        fcntl.lockf(index, fcntl.LOCK_SH, 1, 128)  # as SQLite marks that it has the file open
+        index.write(bytes(32768))
+        index.flush()
+        reader = tw.start("sessions", stdout=subprocess.PIPE)
+        with pytest.raises(subprocess.TimeoutExpired):
+            reader.wait(0.5)
+        tw.add(*notes(1, "later"))
+    assert b"events" in reader.communicate()[0] and reader.returncode == 0
 
 
 def test_the_published_schema_agrees_with_the_reader(tw):

@@ -28,5 +28,5 @@ def test_the_examples_of_that_page_compile():
 def test_no_name_is_defined_twice():
     """From an archive the linker would take either one without a word."""
     symbols = subprocess.check_output(["nm", "-g", "--defined-only", BUILD / "internal.a"])
-    counts = collections.Counter(re.findall(r" [TDRB] (\w+)", symbols.decode()))
+    counts = collections.Counter(re.findall(r" [TDRB] (\S+)", symbols.decode()))
     assert counts and [name for name, count in counts.items() if count > 1] == []
