@@ -138,7 +138,7 @@ def test_the_proxy_holds_512_mib_of_requests(studio, proxy):
         held.sendall(f"POST /v1/messages HTTP/1.1\r\nHost: x\r\nX-Api-Key: {token}\r\n"
                      f"Content-Length: {64 * MIB}\r\n\r\n".encode() + bytes(64 * MIB - 2))
     wait_for(lambda: proxy.open(b"{}".ljust(4 * MIB + 1)).status == 503)
-    proxy.post(b"{}".ljust(4 * MIB))
+    wait_for(lambda: proxy.open(b"{}".ljust(4 * MIB)).status == 200)
     held.close()
     wait_for(lambda: proxy.open(b"{}".ljust(4 * MIB + 1)).status == 200)
 
