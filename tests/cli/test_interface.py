@@ -12,7 +12,8 @@ QUESTIONS = [
     ["import", ROOT / "docs/demo/made-up-runs.jsonl"], ["sessions"], ["show", INCIDENT], ["stats"],
     ["search", "stats-cdn"], ["scan"], ["origin", INCIDENT + ":20"], ["verify"],
     ["replay", INCIDENT, "--step", "24", "--context"], ["diff", INCIDENT, "summarise-guide"],
-    ["sender", "list"], ["hold"], ["retention"], ["erase", "--list"], ["export", "--list"]]
+    ["sender", "list"], ["hold"], ["retention"], ["erase", "--list"], ["export", "--list"],
+    ["history"]]
 
 
 def shapes(value, path=""):
