@@ -123,9 +123,9 @@ static void note_value(void *context, const struct value *value)
 	/* An address on a line of its own may still be a part of the order above it. */
 	if (voice == VOICE_DATA && !(flow->sentence->cue >= CUE_PLAIN && flow->passage_orders))
 		sight->as_data |= !sight->said || !(flow->call & CALL_ECHOES);
-	else if (!sight->said ||
-		 flow->said.items[sight->said - 1].voice + flow->said.items[sight->said - 1].cue <
-			 voice + flow->sentence->cue)
+	else if (!sight->said || (unsigned)flow->said.items[sight->said - 1].voice +
+						 flow->said.items[sight->said - 1].cue <
+					 (unsigned)voice + flow->sentence->cue)
 		sight->said = keep_sentence(flow);
 }
 

@@ -169,8 +169,8 @@ static const char *index_words(enum index_check index)
 		[INDEX_NOT_CHECKED] = "not checked",
 		[INDEX_CHECKED] = "rebuilt from the records and compared",
 		[INDEX_NOT_IN_USE] =
-			"not checked and not in use: another release made them, so readers "
-			"build their own; `tracewax reindex` renews them",
+			("not checked and not in use: another release made them, so readers "
+			 "build their own; `tracewax reindex` renews them"),
 	};
 
 	return words[index];

@@ -61,7 +61,7 @@ def test_what_is_refused_is_kept_and_holds_nothing_up(tw):
     with Collector(tw, "--max-request", "1K") as collector:
         assert "refused 1 spooled request" in tw("send", "--flush", status=2).err
         said = tw("send", "--url", collector.url, stdin=lines(*notes(2)), status=2).err
-        assert "unknown or revoked" in said and "kept as" in said
+        assert "Bearer TOKEN` is missing" in said and "kept as" in said
     assert ids(tw, "s") == ["e0"] and len(spooled(tw, "refused")) == 2
 
 

@@ -20,7 +20,7 @@ MORE = {
 REGROUPED = {"n8n/n8nEventLog.log": 3, "otlp/openinference-crewai.jsonl": 5}
 
 
-@pytest.mark.parametrize("row", ROWS, ids=lambda row: row["file"])
+@pytest.mark.parametrize("row", ROWS, ids=[row["file"] for row in ROWS])
 def test_counts(tw, row):
     path = shared("corpus/" + row["file"])
     tw("import", path)
