@@ -6,7 +6,7 @@
 #include "logd/ingest/folders.h"
 #include "logd/ingest/input.h"
 
-#define COMMIT_BYTES (32 * MIB)
+#define COMMIT_BYTES (48 * MIB)
 #define COUNTING_TURN (200 * TIME_MS)
 
 bool import_commit(struct import *import, struct err *err)

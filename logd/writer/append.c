@@ -22,18 +22,25 @@ bool writer_push(struct writer *writer, struct record *record, struct err *err)
 		buf_reserve(&open->body, MAX(record->payload.len, BLOCK_ROOM));
 		randombytes_buf(open->seed, SEED_SIZE);
 		open->seeded = true;
-		open->prev = writer->last_hash;
 	}
 	record->seq = writer_size(writer);
 	record->time = MAX(writer->time, 0);
-	record_derive_salt(record, open->seed);
-	record_commit(record);
-	record_link(record, writer->last_hash);
-	writer->last_hash = record->hash;
-	span_add_leaf(&writer->open_span, record->hash);
 	block_keep(open, record);
 	/* The tail is read whole by everyone, so nothing huge stays in it. */
 	return open->body.len <= BLOCK_TARGET_BYTES || seal_start(writer, err);
+}
+
+void writer_hash(struct writer *writer)
+{
+	struct block *open = &writer->open;
+
+	seal_await_hashes(writer);
+	if (writer->open_span.end == block_end(open))
+		return;
+	if (writer->open_span.end == open->first)
+		open->prev = writer->last_hash;
+	block_hash_rest(open, &writer->open_span);
+	writer->last_hash = open->records.items[open->records.len - 1].hash;
 }
 
 bool writer_append(struct writer *writer, struct record *record, struct err *err)
@@ -79,6 +86,8 @@ bool writer_append_order(struct writer *writer, uint8_t kind, struct buf *payloa
 			 const struct signer *authority, struct err *err)
 {
 	const struct store *store = writer->store;
+
+	writer_hash(writer);
 	struct record record = {
 		.kind = kind, .seq = writer_size(writer), .prev = writer->last_hash};
 

@@ -105,6 +105,7 @@ void writer_close(struct writer *writer)
 		close(writer->turn_fd);
 	pin_free(&writer->pin);
 	packing_free(&writer->packing);
+	packing_free(&writer->spare);
 	block_free(&writer->open);
 	buf_free(&writer->head);
 	buf_free(&writer->scratch);
@@ -179,12 +180,12 @@ void writer_abort(struct writer *writer)
 	lock(writer->turn_fd, LOCK_UN);
 }
 
-void writer_sign(const struct writer *writer, struct buf *out)
+void writer_sign(const struct writer *writer, const struct span *following, struct buf *out)
 {
 	const struct signer *const signers[] = {writer->identity, writer->epoch};
 	struct span tree = writer->sealed_tree;
 
-	span_join(&tree, &writer->open_span);
+	span_join(&tree, following);
 	checkpoint_sign(out, slice_str(signer_vkey(writer->identity)->name), tree.end,
 			span_root(&tree), signers, COUNT_OF(signers));
 }
@@ -214,7 +215,8 @@ static bool store_head(struct writer *writer, struct err *err)
 				      "INSERT INTO head VALUES (1, ?1, ?2, ?3) ON CONFLICT DO "
 				      "UPDATE SET checkpoint = ?1, prev = ?2, seed = ?3");
 
-	writer_sign(writer, &writer->scratch);
+	writer_hash(writer);
+	writer_sign(writer, &writer->open_span, &writer->scratch);
 	query_blob(&query, buf_slice(&writer->scratch));
 	query_blob(&query, open->records.len ? hash_slice(&open->prev) : (struct slice){0});
 	query_blob(&query, open->records.len ? slice_of(open->seed, SEED_SIZE) : (struct slice){0});

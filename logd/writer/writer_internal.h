@@ -15,7 +15,7 @@
 #define BLOCK_ROOM (BLOCK_TARGET_BYTES + 64 * KIB)
 #define BLOCK_TARGET_RECORDS ((size_t)8192)
 
-/* A full block, which other threads compress and digest while the next one fills. */
+/* A full block, which other threads hash, compress and digest while the next one fills. */
 struct packing {
 	bool pending;
 	struct task compressing, digesting;
@@ -45,10 +45,10 @@ struct writer {
 	int64_t time;
 
 	struct span sealed_tree; /* of the blocks in the database */
-	struct packing packing;
-	struct block open; /* the records after those two; `body` holds only their payloads */
-	struct span open_span;
-	struct hash last_hash;
+	struct packing packing, spare;
+	struct block open;     /* the records after those two; `body` holds only their payloads */
+	struct span open_span; /* of those that are hashed so far */
+	struct hash last_hash; /* holds after writer_hash */
 	uint64_t committed;
 	struct buf head, scratch;
 	uint64_t reads_end; /* the store's count of blocks at which arrivals are refused, or 0 */
@@ -80,15 +80,19 @@ MUST_USE bool writer_commit_keeping_turn(struct writer *writer, struct err *err)
 void writer_end_turn(struct writer *writer);
 /* Drop the index and build it again; the tree's nodes too, when repairing. */
 MUST_USE bool upkeep_rebuild(struct writer *writer, struct err *err);
-/* Chain the record, whose `session` and `index` are settled. */
+/* Hash what has been added. That is put off so that another thread can do it for a full block. */
+void writer_hash(struct writer *writer);
+/* Add the record, whose `session` and `index` are settled. It gets its seq and time. */
 MUST_USE bool writer_push(struct writer *writer, struct record *record, struct err *err);
-/* Sign the tree as it stands. No packing may be pending. */
-void writer_sign(const struct writer *writer, struct buf *out);
+/* Sign the sealed tree and the records that follow it. */
+void writer_sign(const struct writer *writer, const struct span *following, struct buf *out);
 
 /* Start packing the open block. */
 MUST_USE bool seal_start(struct writer *writer, struct err *err);
 /* Wait for the block that is being packed, if any, and store it. */
 MUST_USE bool seal_finish(struct writer *writer, struct err *err);
+/* Wait only until `last_hash` is that of its last record, unless it is of a later one. */
+void seal_await_hashes(struct writer *writer);
 /* Wait for it, and drop it. */
 void seal_cancel(struct writer *writer);
 /* Fill in `body`, `frame`, `frame_len` and `digest` from `block`. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 
 #include "schema/base/base.h"
 
@@ -9,6 +10,7 @@
 struct task {
 	pthread_t thread;
 	bool running;
+	cpu_set_t cores;
 	void (*work)(void *context);
 	void *context;
 };

@@ -170,21 +170,23 @@ bool block_decode(struct block *block, struct slice stored, uint64_t count, stru
 		       count, plural(count));
 }
 
-void block_hash(struct block *block, struct span *ret_span)
+void block_hash_rest(struct block *block, struct span *span)
 {
-	struct hash prev = block->prev;
-
-	span_start(ret_span, block->first);
-	for (size_t i = 0; i < block->records.len; i++) {
+	for (size_t i = span->end - block->first; i < block->records.len; i++) {
 		struct record *record = &block->records.items[i];
 
 		if (block->seeded && !record->erased)
 			record_derive_salt(record, block->seed);
 		record_commit(record);
-		record_link(record, prev);
-		prev = record->hash;
-		span_add_leaf(ret_span, prev);
+		record_link(record, i ? record[-1].hash : block->prev);
+		span_add_leaf(span, record->hash);
 	}
+}
+
+void block_hash(struct block *block, struct span *ret_span)
+{
+	span_start(ret_span, block->first);
+	block_hash_rest(block, ret_span);
 }
 
 void block_reset(struct block *block, uint64_t first)
