@@ -38,12 +38,12 @@ def load(*words: object, token: str = "") -> dict[str, float]:
     return figures
 
 
-def collector_load(events: Path, *words: object) -> dict[str, float]:
+def collector_load(events: Path, *words: object, socket: bool = False) -> dict[str, float]:
     tw = fresh("collector")
-    tw("init")
     token = add_sender(tw)
     with Collector(tw) as collector:
-        figures = load(events, collector.ports["http"], *words, token=token)
+        figures = load(events, collector.path if socket else collector.ports["http"], *words,
+                       token=token)
         return {**figures, "peak": peak_megabytes(collector.process.pid)}
 
 
@@ -98,9 +98,11 @@ def compare_files(events: Path, clue: str, rounds: int) -> Tracewax:
     ours, floor = medians(rounds, lambda: timed(tw, "verify"),
                           lambda: run("zstd", "-tq", "--no-asyncio", packed) + digest())
     row("`verify`, with indexes", ours, "`zstd -t` + SHA-256", floor, "s", "at most 2")
-    ours, floor = medians(rounds, lambda: timed(tw, "search", clue),
-                          lambda: run("grep", "-F", "-e", clue, events))
+    ours, quick, floor = medians(rounds, lambda: timed(tw, "search", clue),
+                                 lambda: timed(tw, "search", "--quick", clue),
+                                 lambda: run("grep", "-F", "-e", clue, events))
     row("`search`, a rare text", ours, "`grep -F`", floor, "s", "at most 3")
+    row("`search --quick`", quick, "`grep -F`", floor, "s", "")
     row("All files of the log", size_of(tw.log), "`zstd -3`", packed.stat().st_size, "B",
         "at most 1.5")
     return tw
@@ -110,9 +112,13 @@ def compare_collector(events: Path, journal_rate: float | None, rounds: int) -> 
     ours, floor = medians(rounds, lambda: collector_load(events, 64, 1, 40000)["per_second"],
                           lambda: sqlite_load(events)["per_second"])
     row("Acknowledgements, 64 connections", ours, "one-row commits", floor, "/s", "at least 4")
-    ours, floor = medians(rounds, lambda: collector_load(events, 1, 1, 3000)["median_us"] / 1e6,
-                          lambda: sqlite_load(events)["median_us"] / 1e6)
-    row("One sender's acknowledgement", ours, "a one-row commit", floor, "s", "at most 2")
+    by_socket, by_http, floor = medians(
+        rounds, lambda: collector_load(events, 1, 1, 3000, socket=True)["median_us"] / 1e6,
+        lambda: collector_load(events, 1, 1, 3000)["median_us"] / 1e6,
+        lambda: sqlite_load(events)["median_us"] / 1e6)
+    for way, ours in (("socket", by_socket), ("HTTP", by_http)):
+        row(f"One sender's acknowledgement, {way}", ours, "a one-row commit", floor, "s",
+            "at most 2")
     if journal_rate:
         [ours] = medians(rounds, lambda: collector_load(events, 4, 500)["per_second"])
         row("HTTP batches of 500", ours, "the journal", journal_rate, "/s", "at least 3")
@@ -129,12 +135,9 @@ def compare_collector(events: Path, journal_rate: float | None, rounds: int) -> 
 
 def measured(tw: Tracewax, *words: object) -> tuple[float, float]:
     """Seconds and peak megabytes."""
-    start = time.perf_counter()
-    process = tw.start(*words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"{words[0]} ended with {status}")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+    peak = tw.dir / "peak"
+    seconds = run("time", "-f", "%M", "-o", peak, PROGRAM, *words, env=tw.env)
+    return seconds, int(peak.read_text()) * 1024 / 1e6
 
 
 def compare_tenfold(events: Path, rounds: int) -> None:
@@ -196,7 +199,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--clue", help="the text to search for")
     parser.add_argument("--only", nargs="+", choices=["rivals", "files", "collector", "tenfold"],
-                        default=["rivals", "files", "collector"])
+                        default=["rivals", "files", "collector", "tenfold"])
     args = parser.parse_args()
     if not args.events.exists():
         raise SystemExit(f"{args.events} is absent; run `make bench EVENTS=FILE`")
