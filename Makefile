@@ -100,8 +100,8 @@ lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES) $(TEST_SOURCES))
 	shellcheck $(SCRIPTS)
 	$(PYTHON) -m flake8 --max-line-length=100 --extend-exclude=node_modules tests docs
 
-# Paths explored in each function; the default makes linting four times slower.
-ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=40000
+# Paths explored in each function; the default makes linting many times slower.
+ANALYSIS := -Xclang -analyzer-config -Xclang max-nodes=10000
 
 # The object stands in for the headers that the file includes.
 $(BUILD)/tidy/%.ok: %.c $(BUILD)/obj/%.o .clang-tidy

@@ -18,7 +18,8 @@ static bool pass_over(const struct folder_walk *walk, const char *path, enum imp
 	return true;
 }
 
-static bool walk_entry(const struct folder_walk *walk, const char *path, unsigned depth, struct err *err);
+static bool walk_entry(const struct folder_walk *walk, const char *path, unsigned depth,
+		       struct err *err);
 
 static int by_name(const struct dirent **a, const struct dirent **b)
 {
@@ -33,7 +34,8 @@ static bool is_folder(const char *path)
 }
 
 /* Files before folders, so that a transcript comes before its sub-agents'. */
-static bool walk_folder(const struct folder_walk *walk, const char *path, unsigned depth, struct err *err)
+static bool walk_folder(const struct folder_walk *walk, const char *path, unsigned depth,
+			struct err *err)
 {
 	struct dirent **entries = NULL;
 	int count = scandir(path, &entries, NULL, by_name);
@@ -89,7 +91,8 @@ static bool is_own_file(const struct import *import, const char *path)
 	return own;
 }
 
-static bool walk_entry(const struct folder_walk *walk, const char *path, unsigned depth, struct err *err)
+static bool walk_entry(const struct folder_walk *walk, const char *path, unsigned depth,
+		       struct err *err)
 {
 	const char *reason = depth ? reason_to_skip(path, depth) : NULL;
 

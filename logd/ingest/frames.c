@@ -55,7 +55,8 @@ static struct slice without_leading_space(struct slice text)
 {
 	if (!text.len)
 		return text;
-	return slice_from(text, (size_t)(json_skip_space(text.ptr, text.ptr + text.len) - text.ptr));
+	return slice_from(text,
+			  (size_t)(json_skip_space(text.ptr, text.ptr + text.len) - text.ptr));
 }
 
 static struct slice text_start(const struct framer *framer)
@@ -163,8 +164,9 @@ bool framer_feed(struct framer *framer, struct slice bytes, struct err *err)
 		return feed_decided(framer, bytes, err);
 	buf_add(&framer->unread, bytes);
 	size_t len = framer->unread.len;
-	bool first_line_ends = has_newline(bytes) &&
-			       !has_newline(slice_head(buf_slice(&framer->unread), len - bytes.len));
+	bool first_line_ends =
+		has_newline(bytes) &&
+		!has_newline(slice_head(buf_slice(&framer->unread), len - bytes.len));
 
 	if (len > EAGER_BYTES && len < 2 * framer->tried && len <= RECORD_PAYLOAD_MAX &&
 	    !first_line_ends)

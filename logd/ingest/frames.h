@@ -30,7 +30,12 @@ struct framer {
 	void *context;
 	bool protobuf; /* input that looks like protobuf is one frame */
 
-	enum { FRAMING_UNDECIDED, FRAMING_LINES, FRAMING_VALUES, FRAMING_WHOLE } framing;
+	enum {
+		FRAMING_UNDECIDED,
+		FRAMING_LINES,
+		FRAMING_VALUES,
+		FRAMING_WHOLE
+	} framing;
 	struct buf unread; /* the unfinished frame */
 	uint64_t lines, skipped;
 	size_t tried; /* bytes that were too few to tell the framing */
@@ -45,7 +50,8 @@ struct json framer_lone_value(const struct framer *framer);
 /* Take the input as values from here on, and so that one at once. */
 MUST_USE bool framer_choose_values(struct framer *framer, struct err *err);
 
-/* JSON that spans lines, in `out` without the white space between tokens. Anything else as it is. */
+/* JSON that spans lines, in `out` without the white space between tokens. Anything else as it is.
+ */
 struct slice frame_on_one_line(struct slice text, struct buf *out);
 
 /* Between frames.c and values.c. */

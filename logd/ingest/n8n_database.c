@@ -107,7 +107,8 @@ static bool take_rows(sqlite3_stmt *rows, struct allowance *allowance, n8n_execu
 
 	while (ok && (status = sqlite3_step(rows)) == SQLITE_ROW) {
 		buf_set(&record, SLICE("{"));
-		for (int i = 0; i < sqlite3_column_count(rows) && record.len < allowance->bytes; i++)
+		for (int i = 0; i < sqlite3_column_count(rows) && record.len < allowance->bytes;
+		     i++)
 			put_column(&record, rows, i, &arena);
 		buf_add_byte(&record, '}');
 		arena_reset(&arena);

@@ -1,8 +1,8 @@
 /*
  * Sessions for runs that have no id. A file's name says little: many runs are called
  * trajectory.json, and one file is written again as its run grows. So a run continues the session
- * of its name only while their steps agree. At the first that differs, the name gets a digest of the
- * steps so far, and the comparison goes on with the session of that name.
+ * of its name only while their steps agree. At the first that differs, the name gets a digest of
+ * the steps so far, and the comparison goes on with the session of that name.
  */
 #include "logd/ingest/ingest_internal.h"
 #include "schema/base/encoding.h"

@@ -5,7 +5,12 @@
 
 /* Start one as {0}. */
 struct utf16 {
-	enum { UTF16_UNDECIDED, UTF16_NOT, UTF16_LITTLE, UTF16_BIG } order;
+	enum {
+		UTF16_UNDECIDED,
+		UTF16_NOT,
+		UTF16_LITTLE,
+		UTF16_BIG
+	} order;
 	struct buf unread, text;
 };
 

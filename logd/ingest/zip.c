@@ -139,10 +139,11 @@ static bool import_member(struct zip *zip, struct err *err)
 		/* What is packed twice counts against the archive too. */
 		spend(zip, input->unpacker ? input->unpacked - before : 0);
 		if (ok && input->kind > INPUT_STREAM)
-			ok = input_note(input,
-					err_set(err, ERR_INPUT,
-						"an archive or database inside an archive; unpack it first"),
-					err);
+			ok = input_note(
+				input,
+				err_set(err, ERR_INPUT,
+					"an archive or database inside an archive; unpack it first"),
+				err);
 	}
 	ok = ok && input_close(input, !zip->whole->fault.kind, err);
 	input_free(input);

@@ -118,7 +118,8 @@ static const char *read_kind(struct reading *reading, const struct hook *hook, s
 		event->text = hook->reason;
 		return "reason";
 	} else if (slice_is(name, "SessionStart") || slice_is(name, "SessionEnd")) {
-		event->kind = slice_is(name, "SessionEnd") ? EVENT_SESSION_END : EVENT_SESSION_START;
+		event->kind =
+			slice_is(name, "SessionEnd") ? EVENT_SESSION_END : EVENT_SESSION_START;
 	} else {
 		event->kind = slice_is(name, "StopFailure") ? EVENT_ERROR : EVENT_OTHER;
 		event->name = hook->name;
@@ -152,10 +153,10 @@ bool hooks_read(struct reading *reading, const struct record *record, struct err
 			{"source", json_get(hook.whole, "source")},
 			{"agent_type", json_get(hook.whole, "agent_type")},
 			{"cwd", event.kind == EVENT_TOOL_CALL ? json_get(hook.whole, "cwd") : none},
-			{"detail", MEMBERS_EXCEPT(reading, hook.whole, "session_id", "agent_id",
-						  "model", "tool_name", "tool_input", "tool_use_id",
-						  "tool_response", "error", "source", "agent_type",
-						  text_key)});
+			{"detail",
+			 MEMBERS_EXCEPT(reading, hook.whole, "session_id", "agent_id", "model",
+					"tool_name", "tool_input", "tool_use_id", "tool_response",
+					"error", "source", "agent_type", text_key)});
 	reading_emit(reading, &event);
 	return true;
 }

@@ -10,7 +10,8 @@ static bool parse_message(struct slice payload, struct json *ret, struct err *er
 {
 	return json_parse(payload, ret, err) &&
 	       (mcp_is_message(*ret) ||
-		err_set(err, ERR_INPUT, "not a JSON-RPC message: it has no method, result or error"));
+		err_set(err, ERR_INPUT,
+			"not a JSON-RPC message: it has no method, result or error"));
 }
 
 static bool mcp_file(struct slice payload, struct arena *arena, struct filing *ret, struct err *err)

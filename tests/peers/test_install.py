@@ -74,7 +74,8 @@ def test_installed_and_packaged_copies_work_and_uninstalling_leaves_nothing(tw, 
     manuals_read(prefix / "share/man/man1")
     completes(prefix / "share")
     client_builds(prefix, tw)
-    assert f"ExecStart={prefix}/bin/" in (prefix / "lib/systemd/system/tracewax.service").read_text()
+    unit = prefix / "lib/systemd/system/tracewax.service"
+    assert f"ExecStart={prefix}/bin/" in unit.read_text()
     elf = sh("readelf", "-dWs", prefix / "bin/tracewax").stdout
     assert all(sign in elf for sign in ("NOW PIE", "__stack_chk_fail", "printf_chk"))
     make("uninstall", f"PREFIX={prefix}")

@@ -18,6 +18,8 @@ def last_change(copy):
 def revoke(copy, start):
     return copy.order(KEY_REVOKED,
                       f"from {start}\nfollows {last_change(copy)}\nepoch {copy.epoch.vkey}\n")
+
+
 DAY = 86400 * 10**9
 
 

@@ -19,7 +19,9 @@ static enum status run(struct call *call)
 		    session ? "show " : "sessions", session ? session : "");
 		return STATUS_TROUBLE;
 	}
-	return browsing_run(call, (struct browse){.trust = call_value(call, "trust"), .checkpoint = call_value(call, "checkpoint"), .follow = call_flag(call, "follow")});
+	return browsing_run(call, (struct browse){.trust = call_value(call, "trust"),
+						  .checkpoint = call_value(call, "checkpoint"),
+						  .follow = call_flag(call, "follow")});
 }
 
 const struct command command_tui = {
@@ -41,8 +43,12 @@ const struct command command_tui = {
 		(const struct option[]){
 			{.name = "follow", .help = "Show sessions and steps as they come"},
 			OPTION_REVEAL,
-			{.name = "trust", .value = "FILE", .help = "Verify against this identity, from `tracewax trust`"},
-			{.name = "checkpoint", .value = "FILE", .help = "And against this checkpoint"},
+			{.name = "trust",
+			 .value = "FILE",
+			 .help = "Verify against this identity, from `tracewax trust`"},
+			{.name = "checkpoint",
+			 .value = "FILE",
+			 .help = "And against this checkpoint"},
 			{.name = "keys", .help = "Print the table of keys, and exit"},
 			{0},
 		},

@@ -15,7 +15,8 @@ size_t activity_lines(struct view *view, size_t height)
 
 static size_t bucket_of(const struct histogram *histogram, int64_t time)
 {
-	double share = (double)(time - histogram->first) / ((double)(histogram->last - histogram->first) + 1);
+	double share = (double)(time - histogram->first) /
+		       ((double)(histogram->last - histogram->first) + 1);
 
 	return MIN((size_t)(share * (double)histogram->len), histogram->len - 1);
 }
@@ -52,21 +53,26 @@ static void fill(struct view *view, struct histogram *histogram, size_t len)
 
 		buckets[from].worst = MAX(buckets[from].worst, listed->worst);
 		for (size_t at = from; at <= to; at++) {
-			buckets[at].steps += (double)MAX(listed->steps, 1) / (double)(to - from + 1);
+			buckets[at].steps +=
+				(double)MAX(listed->steps, 1) / (double)(to - from + 1);
 			histogram->most = MAX(histogram->most, buckets[at].steps);
 		}
 	}
 }
 
 /* `below` lines of bars stand under this one, of `lines` in all. */
-static void draw_bar(const struct bucket *bucket, double most, size_t below, size_t lines, struct pen *pen)
+static void draw_bar(const struct bucket *bucket, double most, size_t below, size_t lines,
+		     struct pen *pen)
 {
 	static const char *const blocks[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 	static const char *const letters[] = {" ", "_", ".", ":", "-", "=", "+", "*", "#"};
-	size_t height = bucket->steps > 0 ? 1 + (size_t)(bucket->steps / most * (double)(lines * EIGHTHS - 1)) : 0;
+	size_t height = bucket->steps > 0
+				? 1 + (size_t)(bucket->steps / most * (double)(lines * EIGHTHS - 1))
+				: 0;
 	size_t level = MIN(height - MIN(height, below * EIGHTHS), EIGHTHS);
 
-	pen_repeat(pen, bucket->worst == SEVERITY_HIGH ? STYLE_REMOVED : STYLE_MODEL, sign(blocks[level], letters[level]), 1);
+	pen_repeat(pen, bucket->worst == SEVERITY_HIGH ? STYLE_REMOVED : STYLE_MODEL,
+		   sign(blocks[level], letters[level]), 1);
 }
 
 static void draw_axis(const struct bucket *bucket, bool selected, struct pen *pen)
@@ -90,7 +96,8 @@ void activity_draw(struct view *view, size_t line, struct pen *pen)
 	struct short_text to = time_local(histogram->last, days ? "%Y-%m-%d %Z" : "%b %d %H:%M %Z");
 	const char *above = line + 1 == lines ? "steps" : "";
 
-	pen_printf(pen, STYLE_QUIET, "%*s ", (int)strlen(from.text), line == lines ? from.text : above);
+	pen_printf(pen, STYLE_QUIET, "%*s ", (int)strlen(from.text),
+		   line == lines ? from.text : above);
 	pen_right(pen, STYLE_QUIET, " %*s ", (int)strlen(to.text), line == lines ? to.text : "");
 	fill(view, histogram, MAX(pen_room(pen), 1));
 	size_t selected = bucket_of(histogram, sessions_at(view, view->cursor)->start);
@@ -99,6 +106,7 @@ void activity_draw(struct view *view, size_t line, struct pen *pen)
 		if (line == lines)
 			draw_axis(&histogram->buckets[at], at == selected, pen);
 		else
-			draw_bar(&histogram->buckets[at], histogram->most, lines - 1 - line, lines, pen);
+			draw_bar(&histogram->buckets[at], histogram->most, lines - 1 - line, lines,
+				 pen);
 	}
 }

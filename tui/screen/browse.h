@@ -7,8 +7,8 @@
 struct browse {
 	const char *const *logs; /* shown as one fleet */
 	size_t log_count;
-	const char *session; /* SESSION[:STEP]; NULL starts at the list of sessions */
-	uint64_t step;	     /* optional: in place of that STEP */
+	const char *session;		/* SESSION[:STEP]; NULL starts at the list of sessions */
+	uint64_t step;			/* optional: in place of that STEP */
 	const char *trust, *checkpoint; /* optional files to verify against, beside the pin */
 	bool replay, follow, reveal;
 	struct slice filter; /* words as on the command line */

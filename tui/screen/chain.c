@@ -205,7 +205,8 @@ static void draw_status(struct view *view, struct pen *pen)
 	else
 		pen_printf(pen, STYLE_PLAIN, "%s block%s", text_count(blocks).text, plural(blocks));
 	if (view->ui->log_count > 1)
-		pen_printf(pen, STYLE_QUIET, "  log %zu of %zu (c for the next)", log_of(view)->number + 1, view->ui->log_count);
+		pen_printf(pen, STYLE_QUIET, "  log %zu of %zu (c for the next)",
+			   log_of(view)->number + 1, view->ui->log_count);
 }
 
 static int work(struct view *view)
@@ -273,7 +274,8 @@ static const struct view_ops ops = {
 	.item_time = time_of,
 };
 
-/* Of several logs: from a chain the next one, and from elsewhere one that failed before any other. */
+/* Of several logs: from a chain the next one, and from elsewhere one that failed before any other.
+ */
 static struct log *choose_log(struct ui *ui)
 {
 	struct log *log = ui_log(ui);

@@ -90,7 +90,7 @@ static void name_key(int key, struct buf *out)
 		[PRESS_LEFT] = "Left",	  [PRESS_RIGHT] = "Right",
 		[PRESS_PAGE_UP] = "PgUp", [PRESS_PAGE_DOWN] = "PgDn",
 		[PRESS_HOME] = "Home",	  [PRESS_END] = "End",
-		
+
 	};
 
 	if (names[key])
@@ -112,7 +112,8 @@ void keys_name(const struct binding *binding, size_t most, struct buf *out)
 void keys_name_scopes(unsigned scopes, struct buf *out)
 {
 	static const char *const names[] = {
-		"sessions", "timeline", "replay", "path", "diff", "findings", "search, origin", "chain", "records", "raw, hex", "help"};
+		"sessions",	  "timeline", "replay",	 "path",     "diff", "findings",
+		"search, origin", "chain",    "records", "raw, hex", "help"};
 	size_t start = out->len;
 	size_t count = 0;
 
@@ -122,7 +123,8 @@ void keys_name_scopes(unsigned scopes, struct buf *out)
 
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if ((scopes >> i & 1) != most)
-			buf_printf(out, "%s%s", out->len > start ? ", " : (most ? "all but " : ""), names[i]);
+			buf_printf(out, "%s%s", out->len > start ? ", " : (most ? "all but " : ""),
+				   names[i]);
 	if (out->len == start)
 		buf_add_str(out, "all");
 }

@@ -24,7 +24,8 @@ struct shown_record leads_record(struct view *view);
 
 /* Make room in the column of references for this one, and draw one there. */
 void leads_fit_reference(struct leads *leads, struct place at, struct slice name);
-void leads_draw_reference(const struct leads *leads, struct place at, struct slice name, struct pen *pen);
+void leads_draw_reference(const struct leads *leads, struct place at, struct slice name,
+			  struct pen *pen);
 /* What the step is, and the excerpt with its match in sight. */
 void leads_draw_hit(const struct hit *hit, const char *through, struct pen *pen);
 bool hit_holds(const struct hit *hit, struct slice needle);

@@ -1,4 +1,5 @@
-/* The execution path: a tree of calls, sub-agents and workflow nodes, with a bar for each one's time. */
+/* The execution path: a tree of calls, sub-agents and workflow nodes, with a bar for each one's
+ * time. */
 #include <stdio.h>
 
 #include "replay/render/step.h"
@@ -27,7 +28,8 @@ static struct stretch stretch_of(const struct steps *steps, const struct step *s
 
 	if (result && result->event.time != TIME_NONE)
 		end = MAX(end, result->event.time);
-	return (struct stretch){step->event.time, step->event.time ? MAX(end, step->event.time) : 0};
+	return (struct stretch){step->event.time,
+				step->event.time ? MAX(end, step->event.time) : 0};
 }
 
 /* The scale is that of the rows in sight, so that short calls in a long run can be compared. */
@@ -49,7 +51,8 @@ static struct stretch scale_of(const struct steps *steps)
 /* Takes the part of the line that the bars have, which may be none. */
 static struct pen take_bars(const struct steps *steps, struct pen *pen)
 {
-	bool drawn = pen_room(pen) >= BARS_WIDTH_MIN && steps->timeline.row.tally.start != TIME_NONE;
+	bool drawn =
+		pen_room(pen) >= BARS_WIDTH_MIN && steps->timeline.row.tally.start != TIME_NONE;
 	struct pen bars = *pen;
 
 	bars.x = pen->end -= drawn ? pen_room(pen) * (pen_room(pen) > 120 ? 50 : 38) / 100 : 0;
@@ -68,7 +71,8 @@ static void draw_labels(struct view *view, struct pen *pen)
 		return;
 	pen_printf(&axis, STYLE_QUIET, "%*s %s%s ", TOOK_CELLS, "TOOK", sign("├ ", "| "),
 		   time_duration(scale.start - start).text);
-	pen_right(&axis, STYLE_QUIET, " %s%s", time_duration(scale.end - start).text, sign(" ┤", " |"));
+	pen_right(&axis, STYLE_QUIET, " %s%s", time_duration(scale.end - start).text,
+		  sign(" ┤", " |"));
 	pen_repeat(&axis, STYLE_QUIET, sign("─", "-"), SIZE_MAX);
 }
 
@@ -132,7 +136,8 @@ static void draw_agent(const struct steps *steps, size_t row, struct pen *pen)
 	struct json agent = steps_at(steps, row)->event.agent;
 	struct buf name = {0};
 
-	if (!json_given(agent) || slice_equal(json_raw(agent), json_raw(steps_at(steps, row)->event.tool)) ||
+	if (!json_given(agent) ||
+	    slice_equal(json_raw(agent), json_raw(steps_at(steps, row)->event.tool)) ||
 	    (row > steps->view.top &&
 	     slice_equal(json_raw(agent), json_raw(steps_at(steps, row - 1)->event.agent))))
 		return;
@@ -150,7 +155,8 @@ static void draw_row(struct view *view, size_t row, struct pen *pen)
 	const struct step *step = steps_at(steps, row);
 
 	draw_bar(steps, step, take_bars(steps, pen));
-	pen_printf(pen, STYLE_QUIET, "%*zu ", snprintf(NULL, 0, "%zu", steps->timeline.steps.len), step->number);
+	pen_printf(pen, STYLE_QUIET, "%*zu ", snprintf(NULL, 0, "%zu", steps->timeline.steps.len),
+		   step->number);
 	steps_draw_signs(steps, step, pen);
 	draw_branches(steps, row, pen);
 	steps_draw_fold(steps, step, pen);

@@ -1,8 +1,8 @@
 /* The records of one block, each with its hash and that of the one before. */
 #include <stdlib.h>
 
-#include "tui/screen/views.h"
 #include "schema/codec/secrets.h"
+#include "tui/screen/views.h"
 
 /* More than any row shows. */
 #define ROW_BYTES 2048
@@ -90,7 +90,9 @@ static bool act(struct view *view, enum action action)
 	if (action != ACTION_OPEN)
 		return false;
 	if (record->session)
-		timeline_open_record(view->ui, (struct place){records_of(view)->log, record->session, 0}, record->seq);
+		timeline_open_record(view->ui,
+				     (struct place){records_of(view)->log, record->session, 0},
+				     record->seq);
 	else
 		view->in_detail = view->zoomed = true;
 	return true;

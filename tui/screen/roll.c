@@ -57,8 +57,8 @@ static void take_row(struct roll *roll, const struct filter *filter, const struc
 	roll->judged = MIN(roll->judged, *place - 1);
 }
 
-static bool judge(struct roll *roll, const struct filter *filter,
-		  struct roll_entry *entry, struct arena *scratch, struct err *err)
+static bool judge(struct roll *roll, const struct filter *filter, struct roll_entry *entry,
+		  struct arena *scratch, struct err *err)
 {
 	struct catalog *catalog = roll->log->catalog;
 	struct session_row row;
@@ -92,8 +92,8 @@ bool roll_work(struct roll *roll, const struct filter *filter, int64_t deadline,
 			break;
 		arena_reset(&scratch);
 		if (!roll->before) {
-			ok = judge(roll, filter, &roll->entries.items[roll->judged++],
-				   &scratch, err);
+			ok = judge(roll, filter, &roll->entries.items[roll->judged++], &scratch,
+				   err);
 			continue;
 		}
 		ok = catalog_next_uncounted(catalog, roll->before, true, &scratch, &row, err);

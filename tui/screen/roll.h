@@ -30,5 +30,6 @@ bool roll_is_busy(const struct roll *roll);
  * Work until about `deadline` on the monotonic clock, and in any case a little. A NULL filter lets
  * nothing pass. After a failure the pass is over.
  */
-MUST_USE bool roll_work(struct roll *roll, const struct filter *filter, int64_t deadline, struct err *err);
+MUST_USE bool roll_work(struct roll *roll, const struct filter *filter, int64_t deadline,
+			struct err *err);
 void roll_free(struct roll *roll);

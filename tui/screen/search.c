@@ -23,7 +23,8 @@ static const struct hit *hit_in(struct view *view, size_t row)
 
 static struct place place_of(struct view *view, size_t row)
 {
-	return (struct place){results_of(view)->logs.items[row], hit_in(view, row)->session, hit_in(view, row)->step};
+	return (struct place){results_of(view)->logs.items[row], hit_in(view, row)->session,
+			      hit_in(view, row)->step};
 }
 
 static struct place place(struct view *view)
@@ -88,7 +89,8 @@ static int work(struct view *view)
 
 static void draw_row(struct view *view, size_t row, struct pen *pen)
 {
-	leads_draw_reference(&results_of(view)->leads, place_of(view, row), hit_in(view, row)->name, pen);
+	leads_draw_reference(&results_of(view)->leads, place_of(view, row), hit_in(view, row)->name,
+			     pen);
 	leads_draw_hit(hit_in(view, row), "", pen);
 }
 
@@ -103,7 +105,8 @@ static void draw_status(struct view *view, struct pen *pen)
 
 	draw_place(view, pen, "match");
 	if (view->rows)
-		pen_printf(pen, STYLE_PLAIN, " in %s session%s", text_count(results->sessions).text, plural(results->sessions));
+		pen_printf(pen, STYLE_PLAIN, " in %s session%s", text_count(results->sessions).text,
+			   plural(results->sessions));
 	else
 		pen_str(pen, STYLE_PLAIN, "no match");
 	leads_draw_sweep(&results->leads, &results->search.sweep, pen);
@@ -117,8 +120,6 @@ static const char *empty(struct view *view)
 		return NULL;
 	return "No step holds that text. Press S to search for another; a capital makes case count.";
 }
-
-
 
 static bool matches(struct view *view, size_t row, struct slice needle)
 {

@@ -65,7 +65,9 @@ static int compare(const void *left, const void *right, void *context)
 	enum session_order by = ((const struct sessions *)context)->order;
 	const struct listed *a = left;
 	const struct listed *b = right;
-	int order = by == ORDER_NAME ? by_name(session_name(listed_row(a)), session_name(listed_row(b))) : 0;
+	int order = by == ORDER_NAME
+			    ? by_name(session_name(listed_row(a)), session_name(listed_row(b)))
+			    : 0;
 	const uint64_t ranks[][2] = {
 		{b->rank, a->rank},
 		{(uint64_t)b->start, (uint64_t)a->start},

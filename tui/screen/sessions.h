@@ -15,7 +15,8 @@ enum session_order {
 struct listed {
 	struct roll *roll;
 	size_t place; /* in that */
-	/* As they were when the list was put in order, and at hand for that and for the histogram. */
+	/* As they were when the list was put in order, and at hand for that and for the histogram.
+	 */
 	enum severity worst;
 	uint64_t rank, steps;
 	int64_t start, end;
@@ -28,7 +29,8 @@ struct bucket {
 
 /* It is kept from one drawing to the next. */
 struct histogram {
-	uint64_t spanned, filled; /* the view's version when the times and the buckets were worked out */
+	uint64_t spanned,
+		filled; /* the view's version when the times and the buckets were worked out */
 	int64_t first, last;
 	struct bucket *buckets;
 	size_t len;
@@ -42,13 +44,14 @@ struct sessions {
 	enum session_order order;
 	struct histogram histogram;
 	size_t name_cells, log_cells;
-	bool sandboxes; /* some name needs its sandbox */
-	bool listed;	/* the first pass is through */
-	bool stale;	/* the order is behind the rolls or the surveys */
-	bool waiting;	/* for the survey of a row in sight */
+	bool sandboxes;	   /* some name needs its sandbox */
+	bool listed;	   /* the first pass is through */
+	bool stale;	   /* the order is behind the rolls or the surveys */
+	bool waiting;	   /* for the survey of a row in sight */
 	uint64_t surveyed; /* the sum of the surveys' versions */
 	int64_t next_arranging;
-	size_t rested_on; /* the row that the cursor is on, and from when it counts as resting there */
+	size_t rested_on; /* the row that the cursor is on, and from when it counts as resting there
+			   */
 	int64_t rested_at;
 };
 

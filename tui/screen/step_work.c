@@ -17,7 +17,8 @@ static bool has_changed(struct steps *steps)
 	if (ui_log_generation(steps->view.ui, steps->log) == steps->generation)
 		return false;
 	steps->generation = steps->log->catalog->generation;
-	bool ok = catalog_next_uncounted(steps->log->catalog, known->id - 1, false, &arena, &row, &err);
+	bool ok = catalog_next_uncounted(steps->log->catalog, known->id - 1, false, &arena, &row,
+					 &err);
 	bool erased = ok && session_was_erased(known, &row);
 
 	if (erased)
