@@ -20,8 +20,6 @@
 #define TOKEN_HEADER "X-Tracewax-Token"
 #define SESSION_HEADER "X-Tracewax-Session"
 #define SESSION_PATH "/session/"
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 struct gateway {
 	struct recorder *recorder;
 	struct MHD_Daemon *daemon;

@@ -159,17 +159,24 @@ static bool store_finished(struct writer *writer, struct packing *packing, struc
 	return ok;
 }
 
+/* Gives whether a block was being packed. It is then finished, and the caller's to store. */
+static bool await_packing(struct writer *writer)
+{
+	bool pending = writer->packing.pending;
+
+	seal_await_hashes(writer);
+	seal_cancel(writer);
+	return pending;
+}
+
 bool seal_start(struct writer *writer, struct err *err)
 {
 	struct packing *packing = &writer->packing;
 
 	if (!writer->open.records.len)
 		return true;
-	bool waiting = packing->pending;
-
 	/* The block before is stored only once the other threads have this one to work on. */
-	seal_await_hashes(writer);
-	seal_cancel(writer);
+	bool waiting = await_packing(writer);
 	const struct packing finished = *packing;
 
 	*packing = writer->spare;
@@ -196,11 +203,7 @@ bool seal_start(struct writer *writer, struct err *err)
 
 bool seal_finish(struct writer *writer, struct err *err)
 {
-	if (!writer->packing.pending)
-		return true;
-	seal_await_hashes(writer);
-	seal_cancel(writer);
-	return store_finished(writer, &writer->packing, err);
+	return !await_packing(writer) || store_finished(writer, &writer->packing, err);
 }
 
 bool writer_seal(struct writer *writer, struct err *err)

@@ -6,14 +6,9 @@
 /* Where the tools that number a file's lines stop. */
 #define LINES_SHOWN_MAX 2000
 
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 static struct json first_of(struct json object, const char *const *keys)
 {
-	struct json value = {0};
-
-	for (; *keys && !json_given(value); keys++)
-		value = json_get(object, *keys);
+	struct json value = json_get_first(object, keys);
 	return json_given(value) ? value : (struct json){0};
 }
 

@@ -21,8 +21,7 @@ struct json otlp_value(struct json any, struct arena *arena);
 
 /* Those of a span, a log record, an event or a resource. They live in the arena. */
 struct attributes attributes_of(struct json owner, struct arena *arena);
-#define ATTRIBUTES_TAKE(attributes, ...) \
-	attributes_take(attributes, (const char *const[]){__VA_ARGS__, NULL})
+#define ATTRIBUTES_TAKE(attributes, ...) attributes_take(attributes, WORDS(__VA_ARGS__))
 /* The value under the first of the keys that has one. */
 struct json attributes_take(struct attributes attributes, const char *const *keys);
 struct json attributes_peek(struct attributes attributes, const char *key);

@@ -7,8 +7,6 @@
 
 #include "schema/adapters/adapter.h"
 
-#define DOCUMENT_KEYS(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 struct document {
 	struct slice name; /* empty to name the run after the file */
 	const char *list;  /* the member that holds the steps */

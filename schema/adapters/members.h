@@ -24,8 +24,7 @@ void members_pick(struct json object, const struct member_place *places);
 struct json members_object(struct reading *reading, const struct member_value *values);
 
 /* The same for the object's own members, less those that are empty or named. */
-#define MEMBERS_EXCEPT(reading, object, ...) \
-	members_except(reading, object, (const char *const[]){__VA_ARGS__, NULL})
+#define MEMBERS_EXCEPT(reading, object, ...) members_except(reading, object, WORDS(__VA_ARGS__))
 struct json members_except(struct reading *reading, struct json object, const char *const *keys);
 
 /* Given, and not "", [] or {}. */

@@ -4,16 +4,7 @@
 #include "schema/adapters/members.h"
 #include "schema/adapters/messages.h"
 
-#define FIRST_OF(object, ...) members_first(object, (const char *const[]){__VA_ARGS__, NULL})
-
-static struct json members_first(struct json object, const char *const *keys)
-{
-	struct json value = {0};
-
-	for (; *keys && !json_given(value); keys++)
-		value = json_get(object, *keys);
-	return value;
-}
+#define FIRST_OF(object, ...) json_get_first(object, WORDS(__VA_ARGS__))
 
 static void name_call(struct json body, enum event_kind kind, struct event *event)
 {

@@ -41,7 +41,7 @@ static bool is_one_of(struct json key, const char *const *words)
 	return *words != NULL;
 }
 
-#define IS_ONE_OF(key, ...) is_one_of(key, (const char *const[]){__VA_ARGS__, NULL})
+#define IS_ONE_OF(key, ...) is_one_of(key, WORDS(__VA_ARGS__))
 
 static struct node *add_child(struct tree *tree, struct node *parent, struct json key)
 {

@@ -12,6 +12,8 @@
 #define MUST_USE __attribute__((warn_unused_result))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* A list of strings that ends in NULL. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define KIB ((size_t)1 << 10)

@@ -248,6 +248,15 @@ struct json json_get(struct json object, const char *key)
 	return member(object, slice_str(key));
 }
 
+struct json json_get_first(struct json object, const char *const *keys)
+{
+	struct json value = {0};
+
+	for (; *keys && !json_given(value); keys++)
+		value = json_get(object, *keys);
+	return value;
+}
+
 struct json json_path(struct json object, const char *path)
 {
 	struct slice rest = slice_str(path);

@@ -73,6 +73,8 @@ void json_unescape_loosely(struct slice bytes, struct buf *out);
 struct slice json_text(struct json value, struct arena *arena);
 
 struct json json_get(struct json object, const char *key);
+/* The first of these members that is given; failing that, whatever the last one is. */
+struct json json_get_first(struct json object, const char *const *keys);
 /* Follow keys joined by dots: "message.usage". */
 struct json json_path(struct json object, const char *path);
 struct json json_at(struct json array, size_t index);

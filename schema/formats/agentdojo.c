@@ -10,8 +10,8 @@ static bool agentdojo_detect(struct json value)
 
 static bool agentdojo_split(struct slice whole, struct splitter *splitter, struct err *err)
 {
-	const char *const *ids = DOCUMENT_KEYS("pipeline_name", "suite_name", "user_task_id",
-					       "attack_type", "injection_task_id");
+	const char *const *ids = WORDS("pipeline_name", "suite_name", "user_task_id", "attack_type",
+				       "injection_task_id");
 	struct buf name = {0};
 	struct json value;
 

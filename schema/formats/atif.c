@@ -21,8 +21,7 @@ static bool atif_split(struct slice whole, struct splitter *splitter, struct err
 
 	document_cut(splitter, value,
 		     &(struct document){json_given(id) ? json_text(id, &arena) : (struct slice){0},
-					"steps",
-					DOCUMENT_KEYS("schema_version", "session_id", "agent")});
+					"steps", WORDS("schema_version", "session_id", "agent")});
 	arena_free(&arena);
 	return true;
 }

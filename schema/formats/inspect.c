@@ -189,8 +189,8 @@ static void read_other(struct sample *sample, struct json value, struct event ev
 	} else if (json_is(event.name, "error")) {
 		event.kind = EVENT_ERROR;
 	}
-	for (const char *const *name = DOCUMENT_KEYS("span_begin", "span_end", "step", "state",
-						     "store", "sample_init");
+	for (const char *const *name =
+		     WORDS("span_begin", "span_end", "step", "state", "store", "sample_init");
 	     *name; name++)
 		event.flags |= json_is(event.name, *name) ? EVENT_ROUTINE : 0;
 	reading_emit(reading, &event);

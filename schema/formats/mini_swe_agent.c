@@ -17,8 +17,8 @@ static bool mini_swe_agent_detect(struct json value)
 
 static bool mini_swe_agent_split(struct slice whole, struct splitter *splitter, struct err *err)
 {
-	const struct document document = {
-		.list = "messages", .opening = DOCUMENT_KEYS("trajectory_format", "instance_id")};
+	const struct document document = {.list = "messages",
+					  .opening = WORDS("trajectory_format", "instance_id")};
 	struct json value;
 
 	return json_parse(whole, &value, err) && document_cut(splitter, value, &document);

@@ -29,7 +29,7 @@ static bool openhands_split(struct slice whole, struct splitter *splitter, struc
 		return false;
 	document_cut(splitter, value,
 		     &(struct document){json_text(json_get(value, "instance_id"), &arena),
-					"history", DOCUMENT_KEYS("instance_id")});
+					"history", WORDS("instance_id")});
 	arena_free(&arena);
 	return true;
 }

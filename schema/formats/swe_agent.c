@@ -21,7 +21,7 @@ static bool swe_agent_split(struct slice whole, struct splitter *splitter, struc
 		return false;
 	const struct document document = {
 		.list = members_filled(json_get(value, "history")) ? "history" : "trajectory",
-		.opening = DOCUMENT_KEYS("environment")};
+		.opening = WORDS("environment")};
 
 	return document_cut(splitter, value, &document);
 }
