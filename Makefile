@@ -31,12 +31,13 @@ SOURCES := $(call product,*.c)
 # What an auditor reads. docs/format.md gives the order, and tests/tamper/test_audit_scope.py holds
 # the list to checking alone.
 VERIFIER_SOURCES := tui/cli/verify_main.c schema/sql.c schema/codec/json_write.c \
-	$(patsubst %,schema/base/%.c,arena base buf decode err file map slice text timestamp utf8) \
-	$(patsubst %,schema/proof/%.c,authority block bundle fields hash key note ranges record \
+	$(patsubst %,schema/base/%.c,arena base buf decode err file slice text timestamp utf8) \
+	$(patsubst %,schema/proof/%.c,authority block fields hash key note ranges record \
 		stamp statement terms tlog_policy tlog_proof tree trust) \
-	$(patsubst %,logd/store/%.c,blocks db db_file layout nodes pin store visit witness_policy) \
-	$(patsubst %,replay/verify/%.c,anchors attested bundle bundle_rules bundle_wording \
-		omissions orders proof_wording proofs report request salvaged verify wording)
+	$(patsubst %,logd/store/%.c,blocks db db_file layout nodes pin store) \
+	$(patsubst %,replay/verify/%.c,affected anchors attested attested_log bundle \
+		bundle_rules bundle_wording omissions orders proof_wording proofs report \
+		report_json request salvaged verify wording)
 # Each file in these folders is one entry of a table, which the build writes.
 LISTED := tui/commands schema/adapters replay/export/formats
 EMBEDDED := $(filter-out tui/browser/%, \

@@ -91,7 +91,7 @@ static struct sender sender_in_row(struct query *query)
 		.user = column_blob(query, 7),
 	};
 
-	sender.has_token = hash_from(column_blob(query, 4), &sender.token);
+	sender.has_token = slice_copy(column_blob(query, 4), &sender.token, HASH_SIZE);
 	return sender;
 }
 

@@ -107,8 +107,9 @@ static bool unpack_head(struct slice in, struct summary_head *ret)
 {
 	bool ok = varint_take(&in, &ret->first) && varint_take(&in, &ret->end) &&
 		  varint_take(&in, &ret->opened) && varint_take(&in, &ret->oldest) &&
-		  hash_take(&in, &ret->root) && hash_take(&in, &ret->frame) &&
-		  hash_take(&in, &ret->shares);
+		  slice_take_copy(&in, &ret->root, HASH_SIZE) &&
+		  slice_take_copy(&in, &ret->frame, HASH_SIZE) &&
+		  slice_take_copy(&in, &ret->shares, HASH_SIZE);
 
 	ret->marks = in;
 	return ok && ret->first < ret->end;
@@ -145,8 +146,9 @@ bool summary_row_take(struct query *query, struct summary_row *ret)
 	struct slice signature = column_blob(query, 2);
 	struct slice head = column_blob(query, 3);
 
-	if (!hash_from(column_blob(query, 1), &ret->link) || signature.len != SIGNATURE_SIZE ||
-	    !unpack_head(head, &ret->head) || ret->head.first != column_int(query, 0))
+	if (!slice_copy(column_blob(query, 1), &ret->link, HASH_SIZE) ||
+	    signature.len != SIGNATURE_SIZE || !unpack_head(head, &ret->head) ||
+	    ret->head.first != column_int(query, 0))
 		return false;
 	memcpy(ret->signature, signature.ptr, SIGNATURE_SIZE);
 	ret->hash = row_hash(&ret->link, head);

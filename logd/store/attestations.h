@@ -17,7 +17,6 @@
 
 /* DIR/witnesses.policy. The caller frees it. */
 char *attestations_own_policy(const char *dir);
-MUST_USE bool attestations_load_policy(const char *path, struct tlog_policy *ret, struct err *err);
 
 /*
  * Replace `out` with a checkpoint of at least `size` records: the earliest of those that the most

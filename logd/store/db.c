@@ -2,7 +2,6 @@
 #include "logd/store/db.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "schema/base/timestamp.h"
 
@@ -11,57 +10,41 @@ struct prepared {
 	sqlite3_stmt *statement;
 };
 
-/* When a commit cannot write to the WAL, only that file knows why. */
+/* SQLite notes the system's cause only for these two results, and keeps the last one. */
 static int system_cause(struct db *db, int result)
 {
-	int cause = sqlite3_system_errno(db->handle);
 	sqlite3_file *wal = NULL;
 	int own = 0;
 
-	if (result == SQLITE_IOERR_WRITE &&
-	    sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, &wal) ==
-		    SQLITE_OK &&
-	    wal && wal->pMethods)
+	if ((result & 0xff) != SQLITE_IOERR && (result & 0xff) != SQLITE_CANTOPEN)
+		return 0;
+	/* When a commit cannot write to the WAL, only that file knows why. */
+	if (result == SQLITE_IOERR_WRITE)
+		sqlite3_file_control(db->handle, "main", SQLITE_FCNTL_JOURNAL_POINTER, &wal);
+	if (wal && wal->pMethods)
 		wal->pMethods->xFileControl(wal, SQLITE_FCNTL_LAST_ERRNO, &own);
-	return own ? own : cause;
-}
-
-static bool describe(struct db *db, int result, struct err *err)
-{
-	int system = system_cause(db, result);
-	bool current = (sqlite3_errcode(db->handle) & 0xff) == (result & 0xff);
-	const char *text = current ? sqlite3_errmsg(db->handle) : sqlite3_errstr(result);
-
-	switch (result & 0xff) {
-	case SQLITE_FULL:
-		return err_set(err, ERR_FULL, "the disk is full");
-	case SQLITE_CORRUPT:
-	case SQLITE_NOTADB:
-	case SQLITE_ERROR: /* our statements are right, so the schema is not */
-	case SQLITE_TOOBIG:
-	case SQLITE_CONSTRAINT:
-	case SQLITE_MISMATCH:
-		return err_set(err, ERR_DAMAGED, "the database is damaged (%s)", text);
-	default:
-		/* SQLite notes the system's cause only for these two, and keeps the last one. */
-		if (!system ||
-		    ((result & 0xff) != SQLITE_IOERR && (result & 0xff) != SQLITE_CANTOPEN))
-			return err_set(err, ERR_SYSTEM, "%s", text);
-		/* After a failed sync nobody knows what is on disk, so that is never just "full".
-		 */
-		bool full = (system == ENOSPC || system == EDQUOT || system == EFBIG) &&
-			    result != SQLITE_IOERR_FSYNC;
-
-		return err_set(err, full ? ERR_FULL : ERR_SYSTEM, "%s (%s)", text,
-			       strerror(system));
-	}
+	return own ? own : sqlite3_system_errno(db->handle);
 }
 
 bool db_error(struct db *db, int result, struct err *err)
 {
-	describe(db, result, err);
-	if (err->kind != ERR_DAMAGED)
-		db->failure = *err;
+	const int code = result & 0xff, system = system_cause(db, result);
+	bool current = (sqlite3_errcode(db->handle) & 0xff) == code;
+	const char *text = current ? sqlite3_errmsg(db->handle) : sqlite3_errstr(result);
+	/* After a failed sync nobody knows what is on disk, so that is never just "full". */
+	bool full = (system == ENOSPC || system == EDQUOT || system == EFBIG) &&
+		    result != SQLITE_IOERR_FSYNC;
+
+	/* Our statements are right, so with SQLITE_ERROR the schema is not. */
+	if (code == SQLITE_CORRUPT || code == SQLITE_NOTADB || code == SQLITE_ERROR ||
+	    code == SQLITE_TOOBIG || code == SQLITE_CONSTRAINT || code == SQLITE_MISMATCH)
+		return err_set(err, ERR_DAMAGED, "the database is damaged (%s)", text);
+	if (code == SQLITE_FULL)
+		err_fill(err, ERR_FULL, "the disk is full");
+	else
+		err_fill(err, full ? ERR_FULL : ERR_SYSTEM, system ? "%s (%s)" : "%s", text,
+			 strerror(system));
+	db->failure = *err;
 	return false;
 }
 
@@ -75,17 +58,14 @@ static bool wait_for_writer(int result, int64_t *deadline)
 		return false;
 	if (!*deadline)
 		*deadline = time_monotonic() + DB_BUSY_WAIT_MS * TIME_MS;
-	usleep(1000);
+	sqlite3_sleep(1);
 	return time_monotonic() < *deadline;
 }
 
 void db_forget_statements(struct db *db)
 {
-	for (size_t i = 0; i < db->prepared.len; i++)
-		sqlite3_finalize(db->prepared.items[i].statement);
-	free(db->prepared.items);
-	db->prepared.items = NULL;
-	db->prepared.len = db->prepared.cap = 0;
+	while (db->prepared.len)
+		sqlite3_finalize(db->prepared.items[--db->prepared.len].statement);
 }
 
 bool db_exec(struct db *db, const char *sql, struct err *err)
@@ -100,20 +80,14 @@ bool db_exec(struct db *db, const char *sql, struct err *err)
 struct query db_query(struct db *db, const char *sql)
 {
 	struct query query = {.db = db};
-
-	for (size_t i = 0; i < db->prepared.len && !query.temporary; i++) {
-		const struct prepared *known = &db->prepared.items[i];
-
-		if (known->sql != sql)
-			continue;
-		query.temporary = sqlite3_stmt_busy(known->statement);
-		if (!query.temporary) {
-			query.statement = known->statement;
-			return query;
-		}
-	}
 	int64_t deadline = 0;
 
+	for (size_t i = 0; i < db->prepared.len && !query.statement; i++)
+		if (db->prepared.items[i].sql == sql)
+			query.statement = db->prepared.items[i].statement;
+	query.temporary = sqlite3_stmt_busy(query.statement);
+	if (query.statement && !query.temporary)
+		return query;
 	do
 		query.result = sqlite3_prepare_v2(db->handle, sql, -1, &query.statement, NULL);
 	while (wait_for_writer(query.result, &deadline));
@@ -127,13 +101,6 @@ void query_int(struct query *query, uint64_t value)
 	if (query->result == SQLITE_OK)
 		query->result =
 			sqlite3_bind_int64(query->statement, ++query->bound, (int64_t)value);
-}
-
-void query_blob(struct query *query, struct slice bytes)
-{
-	if (query->result == SQLITE_OK)
-		query->result = sqlite3_bind_blob64(query->statement, ++query->bound, bytes.ptr,
-						    bytes.len, SQLITE_STATIC);
 }
 
 bool query_row(struct query *query)

@@ -113,6 +113,7 @@ bool db_open_reading(const char *path, struct db *ret, struct err *err)
 void db_close(struct db *db)
 {
 	db_forget_statements(db);
+	free(db->prepared.items);
 	sqlite3_close(db->handle);
 	unshared_free(db->unshared);
 	*db = (struct db){0};

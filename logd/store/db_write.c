@@ -66,6 +66,13 @@ bool db_empty_wal(struct db *db, int patience_ms)
 	return result == SQLITE_OK;
 }
 
+void query_blob(struct query *query, struct slice bytes)
+{
+	if (query->result == SQLITE_OK)
+		query->result = sqlite3_bind_blob64(query->statement, ++query->bound, bytes.ptr,
+						    bytes.len, SQLITE_STATIC);
+}
+
 void query_text(struct query *query, const char *text)
 {
 	if (query->result == SQLITE_OK)
@@ -86,9 +93,9 @@ bool query_run(struct query *query, struct err *err)
 
 bool layout_drop_others(struct db *db, const char *sql, struct err *err)
 {
-	struct map expected = {0};
+	struct db model = {0};
 	struct buf drops = {0};
-	bool ok = layout_expected(sql, NULL, &expected, err);
+	bool ok = layout_open_model(sql, NULL, &model, err);
 	struct query query = db_query(db, layout_objects);
 
 	while (ok && query_row(&query)) {
@@ -96,7 +103,7 @@ bool layout_drop_others(struct db *db, const char *sql, struct err *err)
 
 		for (size_t i = 0; i < COUNT_OF(types); i++) {
 			if (!slice_is(column_blob(&query, 1), types[i]) ||
-			    map_find(&expected, column_blob(&query, 2)))
+			    layout_has(&model, column_blob(&query, 2)))
 				continue;
 			char *drop = sqlite3_mprintf("DROP %s IF EXISTS main.\"%w\";", types[i],
 						     sqlite3_column_text(query.statement, 0));
@@ -106,7 +113,7 @@ bool layout_drop_others(struct db *db, const char *sql, struct err *err)
 		}
 	}
 	ok = query_finish(&query, err) && ok && db_exec(db, buf_str(&drops), err);
-	map_free(&expected);
+	db_close(&model);
 	buf_free(&drops);
 	return ok;
 }

@@ -3,36 +3,6 @@
 
 #include "logd/store/store_internal.h"
 
-static bool read_node(void *context, struct node *node, struct err *err);
-
-static bool look_up(struct store *store, struct node *node, bool *ret_found, struct err *err)
-{
-	struct query query =
-		db_query(&store->db, "SELECT hash FROM nodes WHERE first = ? AND level = ?");
-
-	query_int(&query, node->first);
-	query_int(&query, node->level);
-	*ret_found = query_row(&query) && hash_from(column_blob(&query, 0), &node->hash);
-	return query_finish(&query, err);
-}
-
-static bool from_halves(struct store *store, struct node *node, struct err *err)
-{
-	struct span span;
-
-	assert(node->level);
-	span_start(&span, node->first);
-	while (span.end < node_end(node)) {
-		struct node half = {.first = span.end, .level = node->level - 1};
-
-		if (!read_node(store, &half, err))
-			return false;
-		span_add(&span, &half, NULL, NULL);
-	}
-	node->hash = span_root(&span);
-	return true;
-}
-
 static struct hash from_block(struct stored_block *stored, const struct node *node)
 {
 	struct span span;
@@ -42,38 +12,63 @@ static struct hash from_block(struct stored_block *stored, const struct node *no
 		if (stored->span.nodes[i].first == node->first &&
 		    stored->span.nodes[i].level == node->level)
 			return stored->span.nodes[i].hash;
-	span_start(&span, node->first);
-	while (span.end < node_end(node))
+	for (span_start(&span, node->first); span.end < node_end(node);)
 		span_add_leaf(&span, block_find(&stored->block, span.end)->hash);
 	return span_root(&span);
+}
+
+/* Through the spare, so that the block that is being proved stays in the cache. */
+static struct stored_block *block_with(struct store *store, uint64_t seq, struct err *err)
+{
+	struct stored_block *cached = store_cached(store, seq), *spare = &store->spare;
+
+	if (cached || (spare->last_used == store->generation && block_find(&spare->block, seq)))
+		return cached ? cached : spare;
+	if (!stored_block_read(store, seq, spare, err))
+		return NULL;
+	spare->last_used = store->generation;
+	return spare;
+}
+
+bool store_find_node(struct store *store, struct node *node, struct err *err)
+{
+	struct query query =
+		db_query(&store->db, "SELECT hash FROM nodes WHERE first = ? AND level = ?");
+
+	query_int(&query, node->first);
+	query_int(&query, node->level);
+	bool found =
+		query_row(&query) && slice_copy(column_blob(&query, 0), &node->hash, HASH_SIZE);
+
+	return query_finish(&query, err) && (found || err_set(err, ERR_MISSING, "no such node"));
 }
 
 static bool read_node(void *context, struct node *node, struct err *err)
 {
 	struct store *store = context;
-	bool found = false;
 
-	if (node_end(node) <= store->sealed && !look_up(store, node, &found, err))
-		return false;
-	if (found)
-		return true;
-	if (node->first < store->sealed && node_end(node) > store->sealed)
-		return from_halves(store, node, err);
-	struct stored_block *stored = store_cached(store, node->first);
+	if (node_end(node) <= store->sealed) {
+		bool found = store_find_node(store, node, err);
 
-	/* The spare, so that the block being proved stays in the cache. */
-	if (!stored) {
-		stored = &store->spare;
-		if ((stored->last_used != store->generation ||
-		     !block_find(&stored->block, node->first)) &&
-		    !stored_block_read(store, node->first, stored, err))
-			return false;
-		stored->last_used = store->generation;
+		if (found || err->kind != ERR_MISSING)
+			return found;
 	}
-	if (node_end(node) > block_end(&stored->block))
-		return from_halves(store, node, err);
-	node->hash = from_block(stored, node);
-	return true;
+	if (node->first >= store->sealed || node_end(node) <= store->sealed) {
+		struct stored_block *stored = block_with(store, node->first, err);
+
+		if (!stored)
+			return false;
+		if (node_end(node) <= block_end(&stored->block)) {
+			node->hash = from_block(stored, node);
+			return true;
+		}
+	}
+	struct node left = {.first = node->first, .level = node->level - 1};
+	struct node right = {.first = node_end(&left), .level = left.level};
+	bool ok = read_node(store, &left, err) && read_node(store, &right, err);
+
+	node->hash = node_hash(left.hash, right.hash);
+	return ok;
 }
 
 struct tree_source store_tree(struct store *store)
@@ -111,8 +106,8 @@ void store_prove(struct store *store, struct stored_block *stored)
 	struct span span = {0};
 	struct err ignored;
 
-	assert(stored->hashed && stored->span.first == stored->block.first &&
-	       stored->span.end == block_end(&stored->block));
+	stored_block_hash(stored);
+	assert(stored->span.first == stored->block.first);
 	if (span_extend(&span, stored->block.first, &tree, &ignored)) {
 		span_join(&span, &stored->span);
 		if (store_span_fits_head(store, &span))

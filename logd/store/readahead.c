@@ -1,7 +1,5 @@
 #include "logd/store/readahead.h"
 
-#include <zstd.h>
-
 #include "logd/store/store_internal.h"
 #include "schema/base/task.h"
 
@@ -16,7 +14,6 @@ struct slot {
 	struct stored_block stored;
 	struct packed_body packed;
 	struct buf frame;
-	ZSTD_DCtx *unpacker;
 	bool sound;
 };
 
@@ -38,7 +35,7 @@ static void unpack_slot(void *context)
 	const struct block_analysis *analysis = slot->ahead->analysis;
 	struct err ignored;
 
-	slot->sound = stored_block_unpack(stored, &slot->packed, &slot->unpacker, &ignored);
+	slot->sound = stored_block_unpack(stored, &slot->packed, &ignored);
 	if (!slot->sound)
 		return;
 	if (slot->ahead->hashing)
@@ -168,7 +165,6 @@ void readahead_close(struct readahead *ahead)
 		task_wait(&slot->task);
 		stored_block_free(&slot->stored);
 		buf_free(&slot->frame);
-		ZSTD_freeDCtx(slot->unpacker);
 	}
 	free(ahead);
 }

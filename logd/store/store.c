@@ -1,6 +1,5 @@
 /* Opening a log, and its head and tail. */
 #include <assert.h>
-#include <zstd.h>
 
 #include "logd/store/store_internal.h"
 #include "schema/base/file.h"
@@ -16,20 +15,18 @@ struct store *store_adopt(const char *dir, struct db db)
 
 bool store_check_format(struct store *store, struct err *err)
 {
-	uint64_t application = 0;
-	uint64_t format = 0;
+	uint64_t application = 0, format = 0;
 
 	if (!db_run(&store->db, "PRAGMA application_id", &application, err) ||
 	    !db_run(&store->db, "PRAGMA user_version", &format, err))
 		return false;
 	if (application != STORE_APPLICATION_ID || (int64_t)format < 1)
 		return err_set(err, ERR_DAMAGED, STORE_FILE " is not marked as a tracewax log");
-	if (format > LOG_FORMAT_SCOPED_HOLDS)
-		return err_set(err, ERR_INPUT,
-			       "the log has format %" PRIu64
-			       ", and this release reads up to format %d; upgrade tracewax",
-			       format, LOG_FORMAT_SCOPED_HOLDS);
-	return true;
+	return format <= LOG_FORMAT_SCOPED_HOLDS ||
+	       err_set(err, ERR_INPUT,
+		       "the log has format %" PRIu64
+		       ", and this release reads up to format %d; upgrade tracewax",
+		       format, LOG_FORMAT_SCOPED_HOLDS);
 }
 
 bool store_open_file(const char *dir, struct store **ret, struct err *err)
@@ -40,8 +37,7 @@ bool store_open_file(const char *dir, struct store **ret, struct err *err)
 
 	free(path);
 	*ret = store_adopt(dir, db);
-	ok = ok && store_check_format(*ret, err);
-	if (ok)
+	if (ok && store_check_format(*ret, err))
 		return true;
 	store_close(*ret);
 	*ret = NULL;
@@ -63,7 +59,6 @@ void store_close(struct store *store)
 		stored_block_free(&store->cache[i]);
 	stored_block_free(&store->spare);
 	stored_block_free(&store->tail);
-	ZSTD_freeDCtx(store->unpacker);
 	buf_free(&store->head_bytes);
 	free(store->dir);
 	free(store);
@@ -73,14 +68,11 @@ static bool read_genesis(struct store *store, struct err *err)
 {
 	struct stored_block *first = &store->spare;
 
-	if (!stored_block_read(store, 0, first, err))
+	if (!stored_block_read(store, 0, first, err) ||
+	    !genesis_parse(first->block.records.items, &store->genesis, err))
 		return false;
 	stored_block_hash(first);
-	const struct record *record = block_find(&first->block, 0);
-
-	if (!genesis_parse(record, &store->genesis, err))
-		return false;
-	store->trust = (struct trust){store->genesis.identity, record->hash};
+	store->trust = (struct trust){store->genesis.identity, first->block.records.items[0].hash};
 	return true;
 }
 
@@ -93,13 +85,9 @@ static bool read_head(struct store *store, struct err *err)
 	store->head_bytes.len = 0;
 	tail->seeded = false;
 	if (query_row(&query)) {
-		struct slice seed = column_blob(&query, 2);
-
 		buf_set(&store->head_bytes, slice_head(column_blob(&query, 0), NOTE_SIZE_MAX + 1));
-		tail->seeded =
-			hash_from(column_blob(&query, 1), &tail->prev) && seed.len == SEED_SIZE;
-		if (tail->seeded)
-			memcpy(tail->seed, seed.ptr, SEED_SIZE);
+		tail->seeded = slice_copy(column_blob(&query, 1), &tail->prev, HASH_SIZE) &&
+			       slice_copy(column_blob(&query, 2), tail->seed, SEED_SIZE);
 	}
 	if (!query_finish(&query, err))
 		return false;
@@ -164,42 +152,34 @@ static bool read_tail(struct store *store, struct err *err)
 	return query_finish(&query, err) && ok;
 }
 
-/* Damage is noted and passed over; any other failure is the caller's. */
-static bool keep_fault(bool ok, struct err *fault, struct err *err)
+/* Damage is kept in `fault` and passed over; any other failure is the caller's. */
+static bool read_part(struct store *store, bool (*read)(struct store *, struct err *),
+		      struct err *fault, struct err *err)
 {
-	if (ok)
+	if (read(store, fault))
 		fault->kind = ERR_NONE;
-	else if (fault->kind != ERR_DAMAGED)
-		*err = *fault;
-	return ok || fault->kind == ERR_DAMAGED;
-}
-
-/* Without a head, the blocks still say how far they reach. */
-static bool guess_sealed(struct store *store, struct err *err)
-{
-	if (store->sealed ||
-	    db_run(&store->db, "SELECT first + count FROM blocks ORDER BY first DESC",
-		   &store->sealed, err) ||
-	    err->kind == ERR_DAMAGED) {
-		store->sealed = MIN(store->sealed, INT64_MAX);
-		if (!store->tail.block.records.len)
-			store->tail.block.first = store->sealed;
-		return true;
-	}
-	return false;
+	return !fault->kind || fault->kind == ERR_DAMAGED ||
+	       err_set(err, fault->kind, "%s", fault->text);
 }
 
 bool store_load(struct store *store, struct err *err)
 {
+	const char *reach = "SELECT first + count FROM blocks ORDER BY first DESC";
+
 	store_forget_blocks(store);
 	if ((!store->trust.identity.name[0] &&
-	     !keep_fault(read_genesis(store, &store->genesis_fault), &store->genesis_fault, err)) ||
-	    !keep_fault(read_head(store, &store->head_fault), &store->head_fault, err) ||
-	    !keep_fault(read_tail(store, &store->tail_fault), &store->tail_fault, err) ||
-	    !guess_sealed(store, err))
+	     !read_part(store, read_genesis, &store->genesis_fault, err)) ||
+	    !read_part(store, read_head, &store->head_fault, err) ||
+	    !read_part(store, read_tail, &store->tail_fault, err))
 		return false;
-	assert(store->sealed <= INT64_MAX && store->head.size <= INT64_MAX);
-	assert(store->tail.block.records.len || store->tail.block.first == store->sealed);
+	/* Without a head, the blocks still say how far they reach. */
+	if (!store->sealed && !db_run(&store->db, reach, &store->sealed, err) &&
+	    err->kind != ERR_DAMAGED)
+		return false;
+	store->sealed = MIN(store->sealed, INT64_MAX);
+	if (!store->tail.block.records.len)
+		store->tail.block.first = store->sealed;
+	assert(store->head.size <= INT64_MAX);
 	store->generation++;
 	return true;
 }

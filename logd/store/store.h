@@ -63,7 +63,6 @@ struct store {
 	int64_t idle_since; /* when the file last changed, if it was at rest when last read */
 	unsigned snapshots;
 	struct stored_block cache[STORE_CACHED_BLOCKS], spare;
-	struct ZSTD_DCtx_s *unpacker;
 };
 
 bool store_exists(const char *dir);
@@ -113,6 +112,8 @@ MUST_USE bool store_record(struct store *store, uint64_t seq, const struct recor
 MUST_USE bool store_next_block(struct store *store, uint64_t seq, uint64_t *ret, struct err *err);
 void store_forget_blocks(struct store *store);
 
+/* Fill in the hash of a node from its row alone, unchecked. ERR_MISSING without one. */
+MUST_USE bool store_find_node(struct store *store, struct node *node, struct err *err);
 /* The tree's hashes, for making proofs. They are not checked: check the proof. */
 struct tree_source store_tree(struct store *store);
 /* Whether the tree under the head starts with the one that `checkpoint` describes. */

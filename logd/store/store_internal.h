@@ -14,12 +14,12 @@ struct packed_body {
 	uint64_t size, count;
 };
 
-MUST_USE bool stored_block_select(struct store *store, uint64_t seq, struct query *ret_query,
+MUST_USE bool stored_block_select(struct store *store, uint64_t seq, struct query *row,
 				  struct stored_block *out, struct packed_body *ret,
 				  struct err *err);
-/* Decompress and decode a block. Each thread has its own unpacker, which starts as NULL. */
+/* Decompress and decode a block. It needs no store, so any thread may. */
 MUST_USE bool stored_block_unpack(struct stored_block *stored, const struct packed_body *packed,
-				  struct ZSTD_DCtx_s **unpacker, struct err *err);
+				  struct err *err);
 
 void stored_block_hash(struct stored_block *stored);
 void stored_block_free(struct stored_block *stored);
@@ -27,7 +27,7 @@ void stored_block_free(struct stored_block *stored);
 struct stored_block *store_cached(struct store *store, uint64_t seq);
 /* The place in the cache that was used longest ago. */
 struct stored_block *store_make_room(struct store *store);
-/* Fill in the `proof` of a block that has been hashed. */
+/* Hash a block, and fill in its `proof`. */
 void store_prove(struct store *store, struct stored_block *stored);
 /* Extend `span` with the stored nodes, and say whether that gives the head's root. */
 bool store_span_fits_head(struct store *store, struct span *span);

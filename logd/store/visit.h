@@ -22,6 +22,4 @@ struct environments {
 
 /* The environment in a sender's record. NULL for sender 0, or an erased or unreadable one. */
 struct slice environment_of(struct environments *known, struct store *store, uint64_t sender);
-/* For a reader without a store: give it each sender's record, and then NULL as `store` above. */
-void environments_learn(struct environments *known, const struct record *record);
 void environments_free(struct environments *known);

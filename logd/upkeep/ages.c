@@ -101,7 +101,7 @@ static bool read_witnessed(struct witnessed *witnessed, struct store *store, str
 {
 	char *path = attestations_own_policy(store->dir);
 	struct tlog_policy policy = {0};
-	bool ok = !file_exists(path) || (attestations_load_policy(path, &policy, err) &&
+	bool ok = !file_exists(path) || (tlog_policy_load(path, &policy, err) &&
 					 read_cosignatures(witnessed, store, &policy, err));
 
 	tlog_policy_free(&policy);

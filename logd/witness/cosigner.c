@@ -195,7 +195,7 @@ static void cosign(const struct cosigner *cosigner, const struct checkpoint *che
 
 void cosigner_add(struct cosigner *cosigner, struct slice request, struct cosigner_reply *reply)
 {
-	struct consistency given = {0};
+	struct tlog_proof given = {0};
 	struct checkpoint last;
 	struct buf bytes = {0};
 	struct err err;

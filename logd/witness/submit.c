@@ -35,7 +35,7 @@ bool submitter_open(const char *dir, const char *policy, struct submitter **ret,
 	struct submitter *submitter = mem_zeroed(1, sizeof(*submitter));
 	char *path = policy ? mem_printf("%s", policy) : attestations_own_policy(dir);
 	bool wanted = policy || file_exists(path);
-	bool opened = wanted && attestations_load_policy(path, &submitter->policy, err) &&
+	bool opened = wanted && tlog_policy_load(path, &submitter->policy, err) &&
 		      has_url(&submitter->policy, path, err) &&
 
 		      store_open(dir, &submitter->store, err);

@@ -42,7 +42,7 @@ void writer_hash(struct writer *writer)
 		return;
 	if (writer->open_span.end == open->first)
 		open->prev = writer->last_hash;
-	block_hash_rest(open, &writer->open_span);
+	block_hash(open, &writer->open_span);
 	writer->last_hash = open->records.items[open->records.len - 1].hash;
 }
 

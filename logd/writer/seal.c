@@ -40,7 +40,7 @@ static void hash_records(void *context)
 {
 	struct packing *packing = context;
 
-	block_hash_rest(&packing->block, &packing->span);
+	block_hash(&packing->block, &packing->span);
 }
 
 static void summarize(void *context)

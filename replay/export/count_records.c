@@ -4,7 +4,7 @@
 static bool holds_any(const struct block *block, const struct statement *sessions)
 {
 	for (size_t i = 0; i < block->records.len; i++)
-		if (statement_find(sessions, block->records.items[i].session))
+		if (LIST_FIND(&sessions->sessions, block->records.items[i].session))
 			return true;
 	return false;
 }
@@ -43,7 +43,7 @@ static bool count_block(void *context, const struct stored_block *stored, struct
 	for (size_t i = 0; i < block->records.len; i++) {
 		const struct record *record = &block->records.items[i];
 
-		if (!statement_find(&export->statement, record->session))
+		if (!LIST_FIND(&export->statement.sessions, record->session))
 			continue;
 		statement_count(&export->statement, record,
 				export_is_bundle(export) ? export_decide_form(export, record)

@@ -109,7 +109,7 @@ static void write_manifest(struct export *export)
 	fields_put(out, "query", plan->query);
 	/* The query holds their names, so this record is erased with them, chosen or not. */
 	for (uint64_t id = 0; ranges_next(&plan->filter->sessions, &id); id++)
-		if (!statement_find(&export->statement, id))
+		if (!LIST_FIND(&export->statement.sessions, id))
 			fields_put_count(out, "asked", id);
 	put_time(out, "from", plan->filter->from);
 	put_time(out, "to", plan->filter->to);

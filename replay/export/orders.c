@@ -82,7 +82,7 @@ static void find_early_erasures(struct export *export)
 	for (size_t i = 0; i < export->report.early_erasures.len; i++) {
 		const struct early_erasure *early = &export->report.early_erasures.items[i];
 
-		if (!statement_find(&export->statement, early->session) &&
+		if (!LIST_FIND(&export->statement.sessions, early->session) &&
 		    !ranges_have(&export->untested, early->session))
 			continue;
 		ranges_add(&export->erased_early, early->session, early->session + 1);

@@ -75,7 +75,7 @@ static bool find_candidates(struct selection *selection, struct statement *candi
 		if (candidacy == CANDIDACY_DOUBTFUL && !filter_needs_steps(plan->filter))
 			ranges_add(&export->untested, row.id, row.id + 1);
 		else if (candidacy != CANDIDACY_NONE)
-			statement_open(candidates, row.id);
+			LIST_PUSH(&candidates->sessions)->id = row.id;
 		if (candidacy == CANDIDACY_DOUBTFUL)
 			ranges_add(&selection->doubtful, row.id, row.id + 1);
 		arena_reset(&arena);
@@ -93,7 +93,7 @@ static bool withhold_in_block(void *context, const struct stored_block *stored, 
 	for (size_t i = 0; i < stored->block.records.len; i++) {
 		const struct record *record = &stored->block.records.items[i];
 
-		if (!statement_find(&selection->candidates, record->session) ||
+		if (!LIST_FIND(&selection->candidates.sessions, record->session) ||
 		    export_decide_form(export, record) != BUNDLE_WITHHELD)
 			continue;
 		/* Its secrets may recur in what is shown. */
@@ -239,7 +239,7 @@ static bool take_part(struct selection *selection, struct session_pass *pass, bo
 static void end_session(struct export *export, struct session_pass *pass)
 {
 	if (pass->chosen)
-		statement_open(&export->statement, pass->session);
+		LIST_PUSH(&export->statement.sessions)->id = pass->session;
 	else if (pass->possible)
 		ranges_add(&export->untested, pass->session, pass->session + 1);
 	buf_free(&pass->alias);
@@ -250,7 +250,7 @@ static void end_session(struct export *export, struct session_pass *pass)
 
 static bool is_candidate(void *context, const struct session_row *row)
 {
-	return statement_find(&((struct selection *)context)->candidates, row->id) != NULL;
+	return LIST_FIND(&((struct selection *)context)->candidates.sessions, row->id) != NULL;
 }
 
 static bool take_sessions(struct selection *selection, struct err *err)

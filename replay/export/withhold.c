@@ -22,7 +22,7 @@ static bool search_block(void *context, const struct stored_block *stored, struc
 	for (size_t i = 0; i < stored->block.records.len; i++) {
 		const struct record *record = &stored->block.records.items[i];
 
-		if (!statement_find(search->sessions, record->session) || record->erased ||
+		if (!LIST_FIND(&search->sessions->sessions, record->session) || record->erased ||
 		    !(known_occurs(&export->known, record->payload) ||
 		      payload_has_secret(&(struct known_secrets){0}, record->payload)))
 			continue;

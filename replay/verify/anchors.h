@@ -30,17 +30,20 @@ struct anchors {
 		acknowledged; /* the user has looked into the doubts that this many records raise */
 
 	struct tlog_policy policy;
-	char *policy_path;  /* NULL without a policy */
-	bool policy_is_own; /* it lay beside the log, so it vouches for nothing */
+	const char *policy_path; /* NULL without a policy */
+	bool policy_is_own;	 /* it lay beside the log, so it vouches for nothing */
+	bool needs_quorum;	 /* the user's policy demands cosignatures */
 	bool asked;
 	uint64_t answered;		   /* the set of witnesses that gave a checkpoint */
-	struct buf unanswered;		   /* a line on each that did not */
+	struct buf unanswered;		   /* a line of the report on each that did not */
 	struct x509_store_st *stamp_roots; /* may be NULL */
 	struct arena arena;
 };
 
-MUST_USE bool anchors_add_pin(struct anchors *anchors, const char *dir, struct err *err);
+/* If this fails, the anchors are good only for freeing. */
 MUST_USE bool anchors_add_trust_file(struct anchors *anchors, const char *path, struct err *err);
+
+MUST_USE bool anchors_add_pin(struct anchors *anchors, const char *dir, struct err *err);
 MUST_USE bool anchors_add_checkpoint_file(struct anchors *anchors, const char *path,
 					  struct err *err);
 MUST_USE bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes, const char *from,
@@ -48,8 +51,6 @@ MUST_USE bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes
 /* With a NULL `path`, the policy of the log in `dir`, if it has one. */
 MUST_USE bool anchors_set_policy(struct anchors *anchors, const char *path, const char *dir,
 				 struct err *err);
-/* Whether the user's policy demands cosignatures. */
-bool anchors_need_quorum(const struct anchors *anchors);
 void anchors_free(struct anchors *anchors);
 
 /* Read a checkpoint file. A proof, such as a receipt, stands for the checkpoint that it ends in. */

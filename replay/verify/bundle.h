@@ -2,7 +2,7 @@
 #pragma once
 
 #include "replay/verify/verify.h"
-#include "schema/proof/bundle.h"
+#include "schema/proof/statement.h"
 
 /* What a bundle says and shows. Unless it is `sound`, none of this has been proved. */
 struct bundle_facts {
@@ -10,11 +10,10 @@ struct bundle_facts {
 	bool is_signed, strict;
 	struct slice manifest;
 	uint64_t size; /* of the log, when the sessions were read */
-	uint64_t sessions, records, withheld;
-	struct slice makeup; /* those records by kind, in words */
-	uint64_t salvaged;   /* sessions that began before a salvage, so that nothing proves them
-				whole */
-	uint64_t unrelated;  /* checkpoints from outside that its proof does not pass through */
+	struct statement statement;
+	uint64_t salvaged;  /* sessions that began before a salvage, so that nothing proves them
+			       whole */
+	uint64_t unrelated; /* checkpoints from outside that its proof does not pass through */
 };
 
 /* One item. It lasts for the call. */
@@ -36,9 +35,3 @@ bool bundle_is(const char *path);
  */
 MUST_USE bool bundle_read(const char *path, const struct anchors *anchors, bundle_item_fn *visit,
 			  void *context, struct report *report, struct err *err);
-
-/* For a report with `bundle` set: what follows the verdict, its lines, and its JSON members. */
-void bundle_headline(const struct report *report, const struct anchors *anchors, struct buf *out);
-void bundle_details(const struct report *report, struct buf *out);
-void bundle_anchor_details(const struct report *report, struct buf *out);
-void bundle_put_json(const struct report *report, struct buf *out);

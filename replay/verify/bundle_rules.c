@@ -1,6 +1,7 @@
 #include "replay/verify/bundle_rules.h"
 
 #include "replay/verify/attested.h"
+#include "schema/base/encoding.h"
 #include "schema/proof/fields.h"
 
 /* These yield false. One names no record, and the other one. */
@@ -56,16 +57,16 @@ static bool take_session_record(struct bundle_rules *rules, const struct bundle_
 	const struct record *record = &item->record;
 
 	if (record->seq == record->session) {
-		statement_open(&rules->statement, record->session);
+		LIST_PUSH(&rules->facts->statement.sessions)->id = record->session;
 		rules->facts->salvaged += record->seq < rules->report->salvaged.records;
 	}
-	const struct extent *extent = statement_find(&rules->statement, record->session);
+	const struct extent *extent = LIST_FIND(&rules->facts->statement.sessions, record->session);
 
 	if (!extent || record->index != extent->count)
 		return broken_at(rules, "missing", record->seq,
 				 "a record of session @%" PRIu64 " before this one is left out",
 				 record->session);
-	statement_count(&rules->statement, record, item->tag);
+	statement_count(&rules->facts->statement, record, item->tag);
 	ranges_add(&rules->held, record->seq, record->seq + 1);
 	return true;
 }
@@ -119,7 +120,7 @@ static bool take_other(struct bundle_rules *rules, const struct record *record)
 	if (rules->stage != STAGE_BODY)
 		return broken_at(rules, "content", rules->tree.end,
 				 "it was added after the manifest");
-	return !statement_find(&rules->statement, record->session) ||
+	return !LIST_FIND(&rules->facts->statement.sessions, record->session) ||
 	       broken_at(rules, "missing", rules->tree.end,
 			 "it belongs to session @%" PRIu64 ", and is left out", record->session);
 }
@@ -145,10 +146,25 @@ static bool meet_anchors(struct bundle_rules *rules)
 	return true;
 }
 
+static bool parse_leaf(enum bundle_tag tag, struct slice body, struct record *ret)
+{
+	struct hash inner = {0};
+
+	if (tag != BUNDLE_OTHER)
+		return record_take_header(&body, ret) &&
+		       record_read_content(
+			       body, tag == BUNDLE_RECORD ? DISCLOSE_PAYLOAD : DISCLOSE_COMMITMENT,
+			       ret);
+	*ret = (struct record){.session = big_endian_take(&body, 8), .erased = true};
+	bool ok = slice_copy(body, &inner, HASH_SIZE);
+
+	ret->hash = record_leaf_hash(ret->session, inner);
+	return ok;
+}
+
 static bool take_leaf(struct bundle_rules *rules, struct bundle_item *item)
 {
-	if (rules->tree.end == INT64_MAX ||
-	    !bundle_take_record(item->tag, item->body, &item->record))
+	if (rules->tree.end == INT64_MAX || !parse_leaf(item->tag, item->body, &item->record))
 		return broken_at(rules, "content", rules->tree.end, "its item is malformed");
 	if (item->tag == BUNDLE_OTHER ? !take_other(rules, &item->record)
 				      : !take_shown(rules, item))
@@ -161,15 +177,18 @@ static bool take_leaf(struct bundle_rules *rules, struct bundle_item *item)
 
 static bool take_gap(struct bundle_rules *rules, struct bundle_item *item)
 {
+	struct slice hashes = item->body;
+	uint64_t first = rules->tree.end, end = big_endian_take(&hashes, 8);
+
 	if (rules->before == BUNDLE_GAP)
-		return broken_at(rules, "missing", rules->tree.end,
+		return broken_at(rules, "missing", first,
 				 "one gap in the proof follows another: a record was dropped here");
-	if (!bundle_take_gap(item->body, rules->tree.end, &item->gap))
+	if (end <= first || end > INT64_MAX || !span_decode(hashes, first, end, &item->gap))
 		return broken_at(
-			rules, "missing", rules->tree.end,
+			rules, "missing", first,
 			"the proof does not fit here: something was dropped, added or edited");
-	if (rules->statement.sessions.len && !rules->opaque.end)
-		rules->opaque = (struct range){item->gap.first, item->gap.end};
+	if (rules->facts->statement.sessions.len && !rules->opaque.end)
+		rules->opaque = (struct range){first, end};
 	span_join(&rules->tree, &item->gap);
 	rules->chained = false;
 	return meet_anchors(rules);
@@ -221,8 +240,7 @@ static bool take_checkpoint(struct bundle_rules *rules, struct slice bytes)
 static bool compare_field(struct bundle_rules *rules, struct slice found, const char *name)
 {
 	for (struct slice stated = rules->facts->manifest;;) {
-		struct slice said;
-		struct slice seen;
+		struct slice said, seen;
 		bool is_said = fields_next_named(&stated, name, &said);
 		bool is_seen = fields_next_named(&found, name, &seen);
 
@@ -250,21 +268,11 @@ static bool take_manifest(struct bundle_rules *rules, struct slice manifest, str
 		return broken(rules, "content", "the bundle has two manifests");
 	rules->stage = STAGE_TRAILER;
 	facts->manifest = arena_copy(&rules->report->arena, manifest);
-	facts->strict =
-		slice_is(fields_get(manifest, "completeness", &rules->report->arena), "strict");
+	facts->strict = slice_is(fields_raw(manifest, "completeness"), "strict");
 	facts->size = rules->tree.end;
-	facts->sessions = rules->statement.sessions.len;
-	facts->records = rules->statement.records;
-	struct buf makeup = {0};
-
-	statement_describe(&rules->statement, &makeup);
-	facts->makeup = arena_adopt(&rules->report->arena, &makeup);
-	facts->withheld = ranges_count(&rules->statement.withheld);
-	fields_put(&found, "format", SLICE("bundle"));
-	fields_put(&found, "completeness", facts->strict ? SLICE("strict") : SLICE("stated"));
-	fields_put_count(&found, "size", facts->size);
-	fields_put_hash(&found, "digest", digest);
-	statement_format(&rules->statement, &found);
+	buf_printf(&found, "format bundle\ncompleteness %s\nsize %" PRIu64 "\ndigest %s\n",
+		   facts->strict ? "strict" : "stated", facts->size, hash_base64(digest).text);
+	statement_format(&rules->facts->statement, &found);
 	for (size_t i = 0; ok && i < COUNT_OF(names); i++)
 		ok = compare_field(rules, buf_slice(&found), names[i]);
 	buf_free(&found);
@@ -295,7 +303,11 @@ static bool holds_doubtful(const struct bundle_rules *rules)
 	const struct report *report = rules->report;
 	struct slice manifest = rules->facts->manifest;
 
-	return ranges_meet(&report->revoked, &rules->held) || report->early_erasures.len ||
+	for (size_t i = 0; i < report->revoked.len; i++)
+		if (ranges_touch(&rules->held, report->revoked.items[i].first,
+				 report->revoked.items[i].end))
+			return true;
+	return report->early_erasures.len ||
 	       (rules->held.len &&
 		ranges_touch(&report->salvaged.lost, rules->held.items[0].first, UINT64_MAX)) ||
 	       fields_have(manifest, "erased-early") || fields_have(manifest, "problem");
@@ -382,5 +394,4 @@ void bundle_rules_free(struct bundle_rules *rules)
 	free(rules->erased.items);
 	ranges_free(&rules->held);
 	buf_free(&rules->note);
-	statement_free(&rules->statement);
 }

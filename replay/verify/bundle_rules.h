@@ -3,7 +3,6 @@
 
 #include "replay/verify/bundle.h"
 #include "replay/verify/orders.h"
-#include "schema/proof/statement.h"
 
 enum bundle_stage {
 	STAGE_BODY,
@@ -38,7 +37,6 @@ struct bundle_rules {
 	bool epoch_signed;
 	struct record key_change; /* one that waits for its checkpoint, if `seq` is set */
 	LIST(struct erased_header) erased;
-	struct statement statement;
 	struct ranges held;  /* the sessions' records */
 	struct range opaque; /* the first gap after a session has begun */
 };

@@ -2,10 +2,8 @@
 
 #include <ctype.h>
 
-#include "schema/base/text.h"
+#include "replay/verify/wording.h"
 #include "schema/proof/fields.h"
-
-#define VALUE_CELLS 400
 
 /* RFC 3339 in UTC, as an exporter writes it, or "-", which gives an empty slice. */
 static bool take_time(struct slice *value, struct slice *ret)
@@ -46,14 +44,12 @@ static bool add_outage(struct slice value, struct buf *out)
 		{"proxy_unheard", "a proxy may be down: its run has no stop record",
 		 ", and it started at ", " until ", ""},
 	};
-	struct slice from;
-	struct slice to;
+	struct slice from, to;
 
 	if (!take_time(&value, &from) || !take_time(&value, &to))
 		return false;
 	if (slice_skip(&value, SLICE("quiet "))) {
-		buf_add_str(out, "the expected sender ");
-		text_clip(out, value, VALUE_CELLS);
+		buf_printf(out, "the expected sender %s", SHOWN(value));
 		add_time(out, " was quiet from ", from);
 		add_time(out, " until ", to);
 		return true;
@@ -72,22 +68,17 @@ static bool add_outage(struct slice value, struct buf *out)
 
 static bool add_refusal(struct slice value, struct buf *out)
 {
-	struct slice cause;
+	struct slice from, to, cause;
 	uint64_t count = 0;
-	struct slice from;
-	struct slice to;
 
 	if (!take_time(&value, &from) || !take_time(&value, &to) ||
 	    !slice_cut(&value, ' ', &cause) || !slice_to_u64(value, &count))
 		return false;
-	if (slice_is(cause, "erased")) {
-		buf_printf(out, "at least %s, of which the cause is erased",
-			   text_count(count).text);
-	} else {
-		buf_printf(out, "%s request%s or event%s for ", text_count(count).text,
-			   plural(count), plural(count));
-		text_clip(out, cause, VALUE_CELLS);
-	}
+	if (slice_is(cause, "erased"))
+		buf_printf(out, "at least %s, of which the cause is erased", COUNT(count));
+	else
+		buf_printf(out, "%s or event%s for %s", AMOUNT(count, "request"), plural(count),
+			   SHOWN(cause));
 	add_time(out, ", between ", from);
 	add_time(out, " and ", to);
 	return true;
@@ -99,30 +90,28 @@ static bool add_untested(struct slice value, struct buf *out)
 	bool ok = ranges_parse(value, INT64_MAX, &sessions);
 	uint64_t count = ranges_count(&sessions);
 
-	if (ok) {
+	if (ok)
 		buf_printf(
 			out,
-			"left out %s session%s that may have matched the query before an erasure or expiry: number%s ",
-			text_count(count).text, plural(count), plural(count));
-		text_clip(out, value, VALUE_CELLS);
-	}
+			"left out %s that may have matched the query before an erasure or expiry: number%s %s",
+			AMOUNT(count, "session"), plural(count), SHOWN(value));
 	ranges_free(&sessions);
 	return ok;
 }
 
 static bool add_erased_early(struct slice value, struct buf *out)
 {
-	buf_add_str(
+	buf_printf(
 		out,
-		"under a hold, after its release or inside the retention period, from sessions that the query covers or may have covered: numbers ");
-	text_clip(out, value, VALUE_CELLS);
+		"under a hold, after its release or inside the retention period, from sessions that the query covers or may have covered: numbers %s",
+		SHOWN(value));
 	return true;
 }
 
 static const struct {
 	const char *field, *label, *if_none;
-	bool (*add)(struct slice value,
-		    struct buf *out); /* false, with nothing added, if unreadable */
+	/* False, with nothing added, if the value is unreadable. */
+	bool (*add)(struct slice value, struct buf *out);
 } omissions[] = {
 	{"untested", "untested", NULL, add_untested},
 	{"erased-early", "ERASED EARLY", NULL, add_erased_early},
@@ -153,7 +142,7 @@ static void describe(size_t which, struct slice manifest, size_t most, struct bu
 			continue;
 		buf_printf(out, "%s\t", label);
 		if (!omissions[which].add || !omissions[which].add(value, out))
-			text_clip(out, value, VALUE_CELLS);
+			text_clip(out, value, SHOWN_CELLS);
 		buf_add_byte(out, '\n');
 		label = "";
 	}

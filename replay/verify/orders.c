@@ -1,5 +1,7 @@
 #include "replay/verify/orders.h"
 
+#include <search.h>
+
 #include "schema/base/timestamp.h"
 #include "schema/proof/authority.h"
 #include "schema/proof/fields.h"
@@ -10,10 +12,7 @@
 void orders_start(struct orders *orders, const struct genesis *genesis, struct hash genesis_hash,
 		  const struct anchors *anchors, struct report *report)
 {
-	*orders = (struct orders){.report = report,
-				  .anchors = anchors,
-				  .genesis = genesis_hash,
-				  .authority = genesis->authority,
+	*orders = (struct orders){report, anchors, genesis_hash, genesis->authority,
 				  .epoch = genesis->epoch};
 	report->epochs = 1;
 }
@@ -47,30 +46,30 @@ static void complain(struct orders *orders, const char *kind, const struct recor
 
 static void read_new_epoch(struct orders *orders, const struct record *record, bool closes)
 {
-	uint64_t from = record->seq;
-	uint64_t follows = orders->epoch_seq;
+	const bool revokes = record->kind == RECORD_KEY_REVOKED;
+	uint64_t from = record->seq, follows = orders->epoch_seq;
+	struct report *report = orders->report;
 	struct vkey next;
 
 	if (!closes || !fields_get_vkey(record->payload, "epoch", &next) ||
-	    (record->kind == RECORD_KEY_REVOKED &&
-	     !(fields_get_count(record->payload, "from", &from) &&
-	       fields_get_count(record->payload, "follows", &follows)))) {
+	    (revokes && !(fields_get_count(record->payload, "from", &from) &&
+			  fields_get_count(record->payload, "follows", &follows)))) {
 		complain(orders, "signature", record,
 			 "this change of key is malformed, or lacks its closing checkpoint");
 		return;
 	}
-	if (follows != orders->epoch_seq && !orders->lost_track && !orders->report->damaged.len)
+	if (follows != orders->epoch_seq && !orders->lost_track && !report->damaged.len)
 		complain(orders, "signature", record,
 			 "this revocation follows a change of key that is not here");
-	ranges_add(&orders->report->revoked, from, record->seq);
-	if (record->kind == RECORD_KEY_REVOKED) {
-		map_put(&orders->revocations, hash_slice(&record->hash));
-		orders->report->revocations++;
-		orders->report->doubted = record->seq + 1;
-	}
+	ranges_add(&report->revoked, from, record->seq);
+	for (size_t i = 0; revokes && i < orders->anchors->identities.len; i++)
+		if (hash_equal(orders->anchors->identities.items[i].revocations.hash, record->hash))
+			ranges_add(&orders->revocation_seen, i, i + 1);
+	report->doubted = revokes ? record->seq + 1 : report->doubted;
+	report->revocations += revokes;
+	report->epochs++;
 	orders->epoch = next;
 	orders->epoch_seq = record->seq;
-	orders->report->epochs++;
 }
 
 void orders_read(struct orders *orders, const struct record *record, bool closes)
@@ -78,8 +77,7 @@ void orders_read(struct orders *orders, const struct record *record, bool closes
 	struct report *report = orders->report;
 
 	if (!record->seq) {
-		salvaged_read(record, &report->arena, &report->salvaged);
-		ranges_join(&report->revoked, &report->salvaged.revoked);
+		salvaged_read(record, &report->arena, &report->salvaged, &report->revoked);
 		report->doubted = report->salvaged.lost.len || report->revoked.len;
 	}
 	if (record->erased && !record_kind_erasable(record->kind))
@@ -93,63 +91,70 @@ void orders_read(struct orders *orders, const struct record *record, bool closes
 	else if (record->kind == RECORD_HANDOVER || record->kind == RECORD_KEY_REVOKED)
 		read_new_epoch(orders, record, closes);
 	else if (record->kind == RECORD_SENDER)
-		environments_learn(&orders->environments, record);
+		*LIST_PUSH(&orders->senders) = (struct sender_env){
+			record->seq, fields_get(record->payload, "env", &report->arena)};
 	else if (!terms_read(&orders->terms, record))
 		complain(orders, "erasure", record, "this order is malformed");
 }
 
-static void note_early(struct orders *orders, uint64_t order, uint64_t session,
-		       enum early_cause cause)
+static int by_order_and_session(const void *one, const void *other)
 {
-	const uint64_t key[] = {order, session};
-	struct report *report = orders->report;
+	return memcmp(one, other, offsetof(struct early_erasure, cause));
+}
 
-	if ((*map_put(&orders->early, slice_of(key, sizeof(key))))++)
+static void note_early(struct orders *orders, struct early_erasure early)
+{
+	if (tfind(&early, &orders->early, by_order_and_session))
 		return;
-	*LIST_PUSH(&report->early_erasures) = (struct early_erasure){order, session, cause};
-	report->doubted = MAX(report->doubted, order + 1);
+	tsearch(memcpy(mem_zeroed(1, sizeof(early)), &early, sizeof(early)), &orders->early,
+		by_order_and_session);
+	*LIST_PUSH(&orders->report->early_erasures) = early;
+	orders->report->doubted = MAX(orders->report->doubted, early.order + 1);
 }
 
 void orders_check_erased(struct orders *orders, const struct record *record)
 {
-	struct slice env = environment_of(&orders->environments, NULL, record->sender);
+	const struct sender_env *sender = LIST_FIND(&orders->senders, record->sender);
+	const struct slice env = sender ? sender->env : (struct slice){0};
 	struct terms *terms = &orders->terms;
 	const struct removal *removal = terms_removal_of(terms, record->seq);
-
-	if (!removal)
-		return;
+	const uint64_t session = record->session;
 	/* A thief sets the log's clock, so the age has to show by ours too. */
-	int64_t time = MIN(removal->time, time_now() + CLOCK_SLACK);
-	uint64_t order = removal->seq;
+	const int64_t time = removal ? MIN(removal->time, time_now() + CLOCK_SLACK) : 0;
 
-	if (removal->by_policy) {
-		if (!terms_let_expire(terms, order, record, env, time))
-			return;
-		ranges_add(&orders->allowed, record->seq, record->seq + 1);
-		/* The policy answers for its expiries, so that one acknowledgement covers them all.
-		 */
-		order = terms_policy(terms, order)->seq;
-	}
-	if (!record->session)
+	if (!removal ||
+	    (removal->by_policy && !terms_let_expire(terms, removal->seq, record, env, time))) {
+		complain(
+			orders, "erasure", record,
+			removal ? "the payload is gone as expired, but no retention policy allowed that"
+				: "the payload is gone, and no authorised erasure covers it");
 		return;
-	if (!removal->by_policy && terms_hold_on(terms, record->session, order))
-		note_early(orders, order, record->session, EARLY_UNDER_HOLD);
-	else if (!removal->by_policy && terms_was_held(terms, record->session, order))
-		note_early(orders, order, record->session, EARLY_AFTER_RELEASE);
+	}
+	/* The policy answers for its expiries, so that one acknowledgement covers them all. */
+	uint64_t order = removal->by_policy ? terms_policy(terms, removal->seq)->seq : removal->seq;
+
+	orders->report->erased++;
+	if (!session)
+		return;
+	if (!removal->by_policy && terms_hold_on(terms, session, order))
+		note_early(orders, (struct early_erasure){order, session, EARLY_UNDER_HOLD});
+	else if (!removal->by_policy && terms_was_held(terms, session, order))
+		note_early(orders, (struct early_erasure){order, session, EARLY_AFTER_RELEASE});
 	/* A bundle need not show every policy, so there its manifest says this. */
 	else if (!orders->report->bundle && terms_within_period(terms, order, record, env, time))
-		note_early(orders, order, record->session, EARLY_IN_RETENTION);
-	else if (ranges_have(&orders->report->salvaged.early, record->session))
-		note_early(orders, 0, record->session, EARLY_BEFORE_SALVAGE);
+		note_early(orders, (struct early_erasure){order, session, EARLY_IN_RETENTION});
+	else if (ranges_have(&orders->report->salvaged.early, session))
+		note_early(orders, (struct early_erasure){0, session, EARLY_BEFORE_SALVAGE});
 }
 
 /* Whoever has the old key can go on from any point before its revocation. */
-static void check_revocation(struct orders *orders, const struct expected_identity *expected)
+static void check_revocation(struct orders *orders, size_t place)
 {
+	const struct expected_identity *expected = &orders->anchors->identities.items[place];
 	const struct revocations *known = &expected->revocations;
 	struct report *report = orders->report;
 
-	if (!known->last || map_find(&orders->revocations, hash_slice(&known->hash)) ||
+	if (!known->last || ranges_have(&orders->revocation_seen, place) ||
 	    ranges_have(&report->damaged, known->last))
 		return;
 	if (report->records > known->last)
@@ -165,37 +170,17 @@ static void check_revocation(struct orders *orders, const struct expected_identi
 
 void orders_finish(struct orders *orders)
 {
-	struct ranges blanked = {0};
-
-	for (size_t i = 0; i < orders->terms.removals.len; i++) {
-		const struct removal *removal = &orders->terms.removals.items[i];
-
-		orders->report->pending += !removal->done;
-		if (!removal->by_policy)
-			ranges_join(&orders->allowed, &removal->records);
-	}
-	ranges_subtract(&orders->absent, &orders->allowed, &blanked);
-	orders->report->erased = ranges_count(&orders->absent) - ranges_count(&blanked);
-	for (size_t i = 0; i < blanked.len; i++) {
-		const struct range *range = &blanked.items[i];
-
-		report_problem(
-			orders->report, "erasure", range->first, range->end,
-			terms_removal_of(&orders->terms, range->first)
-				? "the payload is gone as expired, but no retention policy allowed that"
-				: "the payload is gone, and no authorised erasure covers it");
-	}
-	ranges_free(&blanked);
+	for (size_t i = 0; i < orders->terms.removals.len; i++)
+		orders->report->pending += !orders->terms.removals.items[i].done;
 	for (size_t i = 0; i < orders->anchors->identities.len; i++)
-		check_revocation(orders, &orders->anchors->identities.items[i]);
+		check_revocation(orders, i);
 }
 
 void orders_free(struct orders *orders)
 {
 	terms_free(&orders->terms);
-	map_free(&orders->early);
-	map_free(&orders->revocations);
+	tdestroy(orders->early, free);
+	ranges_free(&orders->revocation_seen);
 	ranges_free(&orders->absent);
-	environments_free(&orders->environments);
-	ranges_free(&orders->allowed);
+	free(orders->senders.items);
 }

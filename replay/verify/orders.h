@@ -1,9 +1,13 @@
 /* Follows the log's own records: which epoch key may sign, and which payloads may be absent. */
 #pragma once
 
-#include "logd/store/visit.h"
 #include "replay/verify/report.h"
 #include "schema/proof/terms.h"
+
+struct sender_env {
+	uint64_t sender;
+	struct slice env;
+};
 
 struct orders {
 	struct report *report;
@@ -13,11 +17,10 @@ struct orders {
 	uint64_t epoch_seq; /* the record that named `epoch` */
 	bool lost_track;    /* damage may have hidden a handover */
 	struct terms terms;
-	struct environments environments;
+	LIST(struct sender_env) senders;
 	struct ranges absent;
-	struct ranges allowed;
-	struct map early;	/* the early erasures that the report has */
-	struct map revocations; /* the hashes of those records */
+	void *early;		       /* a search tree of the early erasures that the report has */
+	struct ranges revocation_seen; /* the places of the trust files whose revocation was read */
 };
 
 void orders_start(struct orders *orders, const struct genesis *genesis, struct hash genesis_hash,

@@ -13,7 +13,7 @@ static bool check_payload(struct proof_facts *proof, struct report *report, stru
 {
 	struct slice payload = buf_slice(&proof->payload);
 
-	if (!proof->is_inclusion || proof->disclosure == DISCLOSE_COMMITMENT)
+	if (proof->disclosure == DISCLOSE_COMMITMENT)
 		return err_set(err, ERR_USAGE,
 			       "this proof has no salt, so no payload can be matched to it");
 	/* A record is stored without the newline that ended its line. */
@@ -30,32 +30,24 @@ static bool check_payload(struct proof_facts *proof, struct report *report, stru
 	return true;
 }
 
-static bool check_inclusion(struct proof_facts *proof, struct err *why)
+static bool check_hashes(struct proof_facts *proof, struct err *why)
 {
-	struct tlog_proof *inclusion = &proof->inclusion;
+	const struct tlog_proof *file = &proof->file;
 
-	if (!tlog_proof_parse(buf_slice(&proof->bytes), inclusion, why) ||
-	    !tlog_proof_record(inclusion, &proof->record, &proof->disclosure, why))
+	if (!tlog_proof_parse(buf_slice(&proof->bytes), &proof->file, why) ||
+	    !(file->is_inclusion ? tlog_proof_record(file, &proof->record, &proof->disclosure, why)
+				 : checkpoint_parse(buf_slice(&file->extra), &proof->older, why)))
 		return false;
-	proof->older = proof->newer = inclusion->checkpoint;
-	return (proof->record.seq == inclusion->index &&
-		tlog_proof_includes(inclusion, proof->record.hash)) ||
+	proof->newer = file->checkpoint;
+	if (!file->is_inclusion)
+		return (file->old_size == proof->older.size &&
+			slice_equal(proof->older.origin, proof->newer.origin) &&
+			consistency_holds(file, proof->older.root)) ||
+		       err_set(why, ERR_DAMAGED, "the hashes do not join the two checkpoints");
+	proof->older = proof->newer;
+	return (proof->record.seq == file->index &&
+		tlog_proof_includes(file, proof->record.hash)) ||
 	       err_set(why, ERR_DAMAGED, "the record is not in the checkpoint's tree");
-}
-
-static bool check_consistency(struct proof_facts *proof, struct err *why)
-{
-	struct consistency consistency;
-
-	if (!consistency_file_parse(buf_slice(&proof->bytes), &proof->older_bytes, &consistency,
-				    why) ||
-	    !checkpoint_parse(buf_slice(&proof->older_bytes), &proof->older, why))
-		return false;
-	proof->newer = consistency.checkpoint;
-	return (consistency.old_size == proof->older.size &&
-		slice_equal(proof->older.origin, proof->newer.origin) &&
-		consistency_holds(&consistency, proof->older.root)) ||
-	       err_set(why, ERR_DAMAGED, "the hashes do not join the two checkpoints");
 }
 
 static void check_signer(struct proof_facts *proof, struct report *report, const struct vkey *key,
@@ -104,11 +96,11 @@ static void check_vouching(struct proof_facts *proof, struct report *report,
 		const struct revocations *known = &anchors->identities.items[i].revocations;
 
 		report->holds_doubtful |=
-			proof->is_inclusion && ranges_have(&known->records, proof->record.seq);
+			proof->file.is_inclusion && ranges_have(&known->records, proof->record.seq);
 		/* A proof shows no change of key, so only an outside checkpoint tells it from the
 		 * thief's. */
 		if (known->last && !report->holds_doubtful && !anchors->checkpoints.len &&
-		    !anchors_need_quorum(anchors))
+		    !anchors->needs_quorum)
 			report->shortfall =
 				"a key was revoked, and its thief could have made it; give --checkpoint FILE or --policy FILE";
 	}
@@ -125,11 +117,10 @@ bool proofs_check(const char *path, const struct anchors *anchors, const char *p
 	if ((payload && !file_read(payload, RECORD_PAYLOAD_MAX + 1, &ret->payload, err)) ||
 	    !file_read(path, PROOF_FILE_MAX, &ret->bytes, err))
 		return false;
-	ret->is_inclusion = slice_starts(buf_slice(&ret->bytes), SLICE(TLOG_PROOF_START));
-	if (!(ret->is_inclusion ? check_inclusion(ret, &why) : check_consistency(ret, &why))) {
-		struct slice extra = buf_slice(&ret->inclusion.extra);
+	if (!check_hashes(ret, &why)) {
+		struct slice extra = buf_slice(&ret->file.extra);
 
-		if (extra.len && extra.ptr[0] > LOG_FORMAT)
+		if (ret->file.is_inclusion && extra.len && extra.ptr[0] > LOG_FORMAT)
 			return err_set(err, ERR_INPUT,
 				       "%s proves a record of format %d; upgrade tracewax", path,
 				       extra.ptr[0]);
@@ -147,6 +138,5 @@ void proofs_free(struct proof_facts *proof)
 {
 	buf_free(&proof->payload);
 	buf_free(&proof->bytes);
-	buf_free(&proof->older_bytes);
-	tlog_proof_free(&proof->inclusion);
+	buf_free(&proof->file.extra);
 }

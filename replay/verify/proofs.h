@@ -6,9 +6,8 @@
 
 /* What a proof says. It is proved only if the report has no problem. Start one as {0}. */
 struct proof_facts {
-	struct buf bytes, older_bytes, payload;
-	bool is_inclusion;
-	struct tlog_proof inclusion;
+	struct buf bytes, payload;
+	struct tlog_proof file;
 	struct record record;
 	enum disclosure disclosure;
 	struct checkpoint older, newer;
@@ -25,9 +24,3 @@ bool proofs_recognise(const char *path);
 MUST_USE bool proofs_check(const char *path, const struct anchors *anchors, const char *payload,
 			   struct proof_facts *proof, struct report *report, struct err *err);
 void proofs_free(struct proof_facts *proof);
-
-/* For a report with `proof` set: its verdict, and if it holds, its lines and JSON members. */
-void proofs_headline(const struct report *report, struct buf *out);
-void proofs_details(const struct report *report, const struct anchors *anchors, struct buf *out);
-void proofs_put_members(const struct report *report, const struct anchors *anchors,
-			struct buf *out);

@@ -75,7 +75,7 @@ struct report {
 	const char *shortfall; /* NULL unless something that was asked for could not be shown */
 	int64_t last_time;     /* of the last record */
 	enum index_check index;
-	const struct bundle_facts *bundle; /* both are NULL for a log */
+	struct bundle_facts *bundle; /* both are NULL for a log */
 	const struct proof_facts *proof;
 	LIST(struct problem) problems;
 	uint64_t more_problems; /* beyond those that are listed */
@@ -99,22 +99,23 @@ void report_free(struct report *report);
 
 /* A report in words and in JSON, all safe on a terminal. */
 
+/* Others are not told which sessions a problem touches, nor advised on the pin. */
+enum audience {
+	FOR_OWNER,
+	FOR_OTHERS,
+};
+
 /* One line, without its newline: "Intact: ...". */
 void report_headline(const struct report *report, const struct anchors *anchors, struct buf *out);
 /* Lines of "LABEL\tTEXT", on each problem and then on each check. */
-void report_details(const struct report *report, const struct anchors *anchors, struct buf *out);
+void report_details(const struct report *report, const struct anchors *anchors,
+		    enum audience audience, struct buf *out);
 /* The lines on problems alone. */
-void report_add_problems(const struct report *report, struct buf *out);
+void report_add_problems(const struct report *report, enum audience audience, struct buf *out);
 /* Add what `verify --json` prints to the object that `out` ends in. */
 void report_put_members(const struct report *report, const struct anchors *anchors,
 			struct buf *out);
 /* Add "problems" to the JSON object that `out` ends in. */
 void report_put_problems(const struct report *report, struct buf *out);
-/* The lines on witnesses, if there is anything to say. */
-void report_add_witnesses(const struct report *report, const struct anchors *anchors,
-			  struct buf *out);
-/* Add the members on witnesses and timestamps to the JSON object that `out` ends in. */
-void report_put_attested(const struct report *report, const struct anchors *anchors,
-			 struct buf *out);
 /* Add a list of {"first":N,"last":N} to the JSON object that `out` ends in. */
 void json_put_ranges(struct buf *out, const char *key, const struct ranges *ranges);

@@ -76,19 +76,14 @@ bool verify_request_run(const struct verify_request *request, verify_path_fn *ch
 		report_put_members(&ret->report, &ret->anchors, &ret->json);
 	} else {
 		report_headline(&ret->report, &ret->anchors, &ret->headline);
-		report_details(&ret->report, &ret->anchors, &ret->details);
+		report_details(&ret->report, &ret->anchors, FOR_OWNER, &ret->details);
 	}
 	return true;
 }
 
 int verify_result_status(const struct verify_result *result)
 {
-	static const int statuses[] = {[VERDICT_INTACT] = 0,
-				       [VERDICT_UNANCHORED] = 3,
-				       [VERDICT_TAMPERED] = 1,
-				       [VERDICT_DOUBTFUL] = 3};
-
-	return statuses[result->verdict];
+	return result->verdict == VERDICT_INTACT ? 0 : result->verdict == VERDICT_TAMPERED ? 1 : 3;
 }
 
 void verify_result_free(struct verify_result *result)

@@ -38,7 +38,7 @@ MUST_USE bool verify_request_anchors(const struct verify_request *request, struc
 /* Check a proof, or else call `check`. False if there is no verdict. */
 MUST_USE bool verify_request_run(const struct verify_request *request, verify_path_fn *check,
 				 struct verify_result *ret, struct err *err);
-/* The exit status: 0 for intact, 1 for tampered and 3 for unanchored. */
+/* The exit status: 0 for intact, 1 for tampered and 3 for the other two. */
 int verify_result_status(const struct verify_result *result);
 void verify_result_free(struct verify_result *result);
 void verify_request_free(struct verify_request *request);

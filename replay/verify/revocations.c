@@ -12,8 +12,7 @@ static bool add_salvaged(struct store *store, struct revocations *ret, struct er
 
 	if (!store_record(store, 0, &genesis, err))
 		return false;
-	salvaged_read(genesis, &arena, &salvaged);
-	ranges_join(&ret->records, &salvaged.revoked);
+	salvaged_read(genesis, &arena, &salvaged, &ret->records);
 	salvaged_free(&salvaged);
 	arena_free(&arena);
 	return true;

@@ -4,17 +4,25 @@
 
 #define FAULTS_MAX 16
 
-static void read_ranges(struct slice fields, const char *name, struct arena *arena,
-			struct ranges *ret)
+static void read_ranges(struct slice fields, const char *name, struct ranges *ret)
 {
-	if (!ranges_parse(fields_get(fields, name, arena), INT64_MAX, ret))
+	if (!ranges_parse(fields_raw(fields, name), INT64_MAX, ret))
 		ranges_free(ret);
 }
 
-static void read_faults(struct slice fields, struct arena *arena, struct salvaged *ret)
+void salvaged_read(const struct record *genesis, struct arena *arena, struct salvaged *ret,
+		   struct ranges *ret_revoked)
 {
-	struct slice kind;
+	struct slice kind, fields = genesis->payload;
 
+	if (!fields_raw(fields, "salvaged-identity").len)
+		return;
+	*ret = (struct salvaged){fields_get(fields, "salvaged-identity", arena), genesis->time,
+				 .records = INT64_MAX};
+	fields_get_count(fields, "salvaged-records", &ret->records);
+	read_ranges(fields, "lost", &ret->lost);
+	read_ranges(fields, "salvaged-revoked", ret_revoked);
+	read_ranges(fields, "salvaged-early", &ret->early);
 	while (ret->faults.len < FAULTS_MAX &&
 	       fields_next_named(&fields, "salvaged-problem", &kind)) {
 		bool known = false;
@@ -26,26 +34,9 @@ static void read_faults(struct slice fields, struct arena *arena, struct salvage
 	}
 }
 
-void salvaged_read(const struct record *genesis, struct arena *arena, struct salvaged *ret)
-{
-	struct slice identity = fields_get(genesis->payload, "salvaged-identity", arena);
-
-	if (!identity.len)
-		return;
-	ret->identity = arena_copy(arena, identity);
-	ret->time = genesis->time;
-	if (!fields_get_count(genesis->payload, "salvaged-records", &ret->records))
-		ret->records = INT64_MAX;
-	read_ranges(genesis->payload, "lost", arena, &ret->lost);
-	read_ranges(genesis->payload, "salvaged-revoked", arena, &ret->revoked);
-	read_ranges(genesis->payload, "salvaged-early", arena, &ret->early);
-	read_faults(genesis->payload, arena, ret);
-}
-
 void salvaged_free(struct salvaged *salvaged)
 {
 	ranges_free(&salvaged->lost);
-	ranges_free(&salvaged->revoked);
 	ranges_free(&salvaged->early);
 	free(salvaged->faults.items);
 }

@@ -10,11 +10,13 @@ struct salvaged {
 	struct slice identity; /* the old log's verifier key; NULL unless there was a salvage */
 	int64_t time;
 	uint64_t records; /* those below this came from the old log, and were signed again */
-	struct ranges lost, revoked;
+	struct ranges lost;
 	struct ranges early;	   /* the sessions that had an early erasure there */
 	LIST(struct slice) faults; /* the kinds of problem that were found, each once */
 };
 
-/* `ret` starts as {0}, and its texts go in `arena`. */
-void salvaged_read(const struct record *genesis, struct arena *arena, struct salvaged *ret);
+/* Both results start as {0}. Texts go in `arena`; `ret_revoked` gets what a thief may have written.
+ */
+void salvaged_read(const struct record *genesis, struct arena *arena, struct salvaged *ret,
+		   struct ranges *ret_revoked);
 void salvaged_free(struct salvaged *salvaged);

@@ -56,14 +56,14 @@ static void prepare(struct batch *batch)
 	qsort(claims, batch->claims.len, sizeof(*claims), by_session);
 	for (size_t i = 0; i < batch->claims.len; i++)
 		if (!i || claims[i].extent.id != claims[i - 1].extent.id)
-			statement_open(&batch->seen, claims[i].extent.id);
+			LIST_PUSH(&batch->seen.sessions)->id = claims[i].extent.id;
 	qsort(claims, batch->claims.len, sizeof(*claims), by_size);
 }
 
 static void settle(struct batch *batch, const struct export_claim *claim)
 {
 	const struct extent *said = &claim->extent;
-	const struct extent *seen = statement_find(&batch->seen, said->id);
+	const struct extent *seen = LIST_FIND(&batch->seen.sessions, said->id);
 
 	if ((seen->count != said->count || seen->last != said->last) &&
 	    !ranges_touch(&batch->report->damaged, said->id, claim->size) &&
@@ -100,7 +100,7 @@ static bool run_batch(struct batch *batch, struct err *err)
 			const struct record *record = &stored->block.records.items[i];
 
 			settled = settle_up_to(batch, settled, record->seq);
-			if (statement_find(&batch->seen, record->session))
+			if (LIST_FIND(&batch->seen.sessions, record->session))
 				statement_count(&batch->seen, record, BUNDLE_RECORD);
 		}
 		ok = (readable || err->kind == ERR_DAMAGED) &&

@@ -77,17 +77,12 @@ static void check_identity(struct walk *walk)
 static void check_node(void *context, const struct node *node)
 {
 	struct walk *walk = context;
-	struct query query = db_query(
-		&walk->store->db, "SELECT 1 FROM nodes WHERE first = ? AND level = ? AND hash = ?");
+	struct node stored = *node;
 	struct err ignored;
 
-	query_int(&query, node->first);
-	query_int(&query, node->level);
-	query_blob(&query, hash_slice(&node->hash));
-	bool found = query_row(&query);
-
 	walk->nodes++;
-	walk->wrong_nodes += !query_finish(&query, &ignored) || !found;
+	walk->wrong_nodes += !store_find_node(walk->store, &stored, &ignored) ||
+			     !hash_equal(stored.hash, node->hash);
 }
 
 /* `before` covers the records before the block. */
@@ -272,11 +267,19 @@ static bool check_next(struct walk *walk, struct verify_range *range, struct err
 }
 
 /* An erasure or expiry comes long after the records that it names, so those get a second look. */
-static bool check_erased(void *orders, const struct record *record, struct err *err)
+static bool check_erased(struct walk *walk, struct err *err)
 {
-	(void)err;
-	if (record->erased)
-		orders_check_erased(orders, record);
+	const struct ranges *absent = &walk->orders.absent;
+	const struct stored_block *stored = NULL;
+
+	for (size_t i = 0; i < absent->len; i++) {
+		for (uint64_t seq = absent->items[i].first; seq < absent->items[i].end; seq++) {
+			if (!store_block_unchecked(walk->store, seq, &stored, err))
+				return false;
+			orders_check_erased(&walk->orders, block_find(&stored->block, seq));
+		}
+	}
+	orders_finish(&walk->orders);
 	return true;
 }
 
@@ -302,34 +305,31 @@ static void check_head(struct walk *walk)
 static void check_leftovers(struct walk *walk)
 {
 	struct store *store = walk->store;
+	struct report *report = walk->report;
 	struct query query = db_query(
 		&store->db, "SELECT (SELECT count(*) FROM blocks), (SELECT count(*) FROM nodes), "
 			    "(SELECT count(*) FROM tail WHERE first >= ?)");
-	uint64_t blocks = walk->rows;
-	uint64_t nodes = walk->nodes;
-	uint64_t beyond = 0;
 	struct err fault;
 
-	query_int(&query, walk->report->records);
-	if (query_row(&query)) {
-		blocks = column_int(&query, 0);
-		nodes = column_int(&query, 1);
-		beyond = column_int(&query, 2);
-	}
+	query_int(&query, report->records);
+	bool counted = query_row(&query), whole = counted && !walk->broken;
+	bool more_records = (counted && column_int(&query, 2)) ||
+			    (whole && column_int(&query, 0) != walk->rows);
+	bool other_nodes = whole && column_int(&query, 1) != walk->nodes;
+
 	if ((!query_finish(&query, &fault) || !layout_check_values(&store->db, &fault)) &&
-	    !walk->report->problems.len)
-		report_problem(walk->report, "database", 0, 0, "%s", fault.text);
+	    !report->problems.len)
+		report_problem(report, "database", 0, 0, "%s", fault.text);
 	if (store->tail_fault.kind && !walk->broken)
-		report_problem(walk->report, "content", 0, 0, "%s", store->tail_fault.text);
-	if (beyond || (!walk->broken && blocks != walk->rows) ||
-	    (store->head.size && walk->tree.end > store->head.size))
-		report_problem(walk->report, "content", 0, 0,
+		report_problem(report, "content", 0, 0, "%s", store->tail_fault.text);
+	if (more_records || (store->head.size && walk->tree.end > store->head.size))
+		report_problem(report, "content", 0, 0,
 			       "the file holds records that the head checkpoint does not cover");
-	if (walk->wrong_nodes || (!walk->broken && nodes != walk->nodes))
-		report_problem(walk->report, "index", 0, 0,
+	if (walk->wrong_nodes || other_nodes)
+		report_problem(report, "index", 0, 0,
 			       "the stored tree nodes are not those of the records");
 	if (!layout_check(&store->db, sql_log, NULL, &fault))
-		report_problem(walk->report, "database", 0, 0, "%s", fault.text);
+		report_problem(report, "database", 0, 0, "%s", fault.text);
 }
 
 bool verify_rule_out_system(const struct store *store, const struct report *report, struct err *err)
@@ -359,16 +359,12 @@ bool verify_store(struct store *store, const struct anchors *anchors, verify_ran
 		     (!on_range || on_range(context, &range, err));
 		seq = range.end;
 	}
-	if (ok && (walk.orders.terms.policies.len || walk.orders.terms.holds.len ||
-		   report->salvaged.early.len))
-		ok = store_visit(store, &walk.orders.absent, false, check_erased, &walk.orders,
-				 err);
 	if (ok) {
 		check_head(&walk);
 		check_anchors_beyond(&walk);
 		check_leftovers(&walk);
-		orders_finish(&walk.orders);
-		ok = (report->problems.len || attested_check(store, anchors, report, err)) &&
+		ok = check_erased(&walk, err) &&
+		     (report->problems.len || attested_check(store, anchors, report, err)) &&
 		     verify_rule_out_system(store, report, err);
 		report_find_sessions(report, store);
 	}

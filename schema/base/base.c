@@ -4,28 +4,22 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Noreturn void out_of_memory(void)
+static void *or_exit(void *memory)
 {
+	if (memory)
+		return memory;
 	fputs("tracewax: out of memory\n", stderr);
 	_Exit(2);
 }
 
 void *mem_zeroed(size_t count, size_t size)
 {
-	void *memory = calloc(MAX(count, 1), size);
-
-	if (!memory)
-		out_of_memory();
-	return memory;
+	return or_exit(calloc(MAX(count, 1), size));
 }
 
 void *mem_resize(void *old, size_t count, size_t size)
 {
-	void *memory = reallocarray(old, MAX(count, 1), size);
-
-	if (!memory)
-		out_of_memory();
-	return memory;
+	return or_exit(reallocarray(old, MAX(count, 1), size));
 }
 
 char *mem_printf(const char *format, ...)
@@ -35,9 +29,9 @@ char *mem_printf(const char *format, ...)
 
 	va_start(args, format);
 	if (vasprintf(&text, format, args) < 0)
-		out_of_memory();
+		text = NULL;
 	va_end(args);
-	return text;
+	return or_exit(text);
 }
 
 void *mem_push(void *items, size_t len, size_t *cap, size_t size)
@@ -48,4 +42,16 @@ void *mem_push(void *items, size_t len, size_t *cap, size_t size)
 	}
 	memset((uint8_t *)items + len * size, 0, size);
 	return items;
+}
+
+static int compare_numbers(const void *key, const void *item)
+{
+	const uint64_t *left = key, *right = item;
+
+	return (*left > *right) - (*left < *right);
+}
+
+void *mem_find(void *items, size_t len, size_t size, uint64_t number)
+{
+	return len ? bsearch(&number, items, len, size, compare_numbers) : NULL;
 }

@@ -60,14 +60,6 @@ void buf_set(struct buf *buf, struct slice bytes)
 	buf_add(buf, bytes);
 }
 
-void buf_drop(struct buf *buf, size_t n)
-{
-	n = MIN(n, buf->len);
-	if (n)
-		memmove(buf->ptr, buf->ptr + n, buf->len - n);
-	buf->len -= n;
-}
-
 const char *buf_str(struct buf *buf)
 {
 	*buf_reserve(buf, 0) = 0;

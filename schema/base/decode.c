@@ -1,11 +1,10 @@
-/* Reading base64 and varints. */
+/* Reading base64 and integers. */
 #include <sodium.h>
 
 #include "schema/base/encoding.h"
 
 static bool decode(struct slice text, void *out, size_t size, size_t *ret_len)
 {
-	*ret_len = 0;
 	/* Some libsodium releases read bytes above 127 as '/'. */
 	for (size_t i = 0; i < text.len; i++)
 		if (text.ptr[i] > 127)
@@ -28,6 +27,14 @@ bool base64_decode_exact(struct slice text, void *out, size_t size)
 	size_t len = 0;
 
 	return decode(text, out, size, &len) && len == size;
+}
+
+uint64_t big_endian_take(struct slice *in, size_t size)
+{
+	uint64_t value = big_endian_get(in->ptr, MIN(size, in->len));
+
+	*in = slice_from(*in, size);
+	return value;
 }
 
 bool varint_take(struct slice *in, uint64_t *ret)

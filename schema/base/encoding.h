@@ -30,6 +30,9 @@ static inline uint64_t big_endian_get(const uint8_t *in, size_t size)
 	return value;
 }
 
+/* Take a number of `size` bytes, or of all that there are. */
+uint64_t big_endian_take(struct slice *in, size_t size);
+
 /* Unsigned LEB128, as protobuf has it. */
 void varint_add(struct buf *out, uint64_t value);
 bool varint_take(struct slice *in, uint64_t *ret);

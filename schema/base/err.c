@@ -1,9 +1,9 @@
 #include "schema/base/err.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdio.h>
-
-#include "schema/base/buf.h"
+#include <string.h>
 
 void err_fill(struct err *err, enum err_kind kind, const char *format, ...)
 {
@@ -15,38 +15,21 @@ void err_fill(struct err *err, enum err_kind kind, const char *format, ...)
 	va_end(args);
 }
 
-PRINTF_LIKE(3, 0)
-static void fill_with_cause(struct err *err, const char *cause, const char *format, va_list args)
+void err_from_errno(struct err *err)
 {
-	struct buf text = {0};
+	enum err_kind kind = errno == ENOSPC || errno == EDQUOT ? ERR_FULL : ERR_SYSTEM;
 
-	buf_vprintf(&text, format, args);
-	/* A long path must not push the cause out. */
-	text.len = MIN(text.len, sizeof(err->text) / 2);
-	buf_printf(&text, ": %s", cause);
-	snprintf(err->text, sizeof(err->text), "%s", buf_str(&text));
-	buf_free(&text);
-}
-
-void err_fill_errno(struct err *err, const char *format, ...)
-{
-	int code = errno;
-	va_list args;
-
-	if (code == ENOENT)
-		err->kind = ERR_MISSING;
-	else
-		err->kind = code == ENOSPC || code == EDQUOT ? ERR_FULL : ERR_SYSTEM;
-	va_start(args, format);
-	fill_with_cause(err, strerror(code), format, args);
-	va_end(args);
+	err_fill(err, errno == ENOENT ? ERR_MISSING : kind, "%s", strerror(errno));
 }
 
 void err_prefix(struct err *err, const char *format, ...)
 {
+	const struct err cause = *err;
+	char doing[sizeof(err->text) / 2 + 1]; /* a long path must not push the cause out */
 	va_list args;
 
 	va_start(args, format);
-	fill_with_cause(err, err->text, format, args);
+	vsnprintf(doing, sizeof(doing), format, args);
 	va_end(args);
+	err_fill(err, cause.kind, "%s: %s", doing, cause.text);
 }

@@ -22,8 +22,9 @@ struct err {
 };
 
 PRINTF_LIKE(3, 4) void err_fill(struct err *err, enum err_kind kind, const char *format, ...);
-PRINTF_LIKE(2, 3) void err_fill_errno(struct err *err, const char *format, ...);
+void err_from_errno(struct err *err);
 PRINTF_LIKE(2, 3) void err_prefix(struct err *err, const char *format, ...);
+#define err_fill_errno(err, ...) (err_from_errno(err), err_prefix(err, __VA_ARGS__))
 
 static inline bool err_failed(void)
 {

@@ -1,5 +1,19 @@
 #include "schema/base/slice.h"
 
+bool slice_take_copy(struct slice *in, void *out, size_t size)
+{
+	if (in->len < size)
+		return false;
+	memcpy(out, in->ptr, size);
+	*in = slice_from(*in, size);
+	return true;
+}
+
+bool slice_copy(struct slice in, void *out, size_t size)
+{
+	return in.len == size && slice_take_copy(&in, out, size);
+}
+
 bool slice_skip(struct slice *in, struct slice prefix)
 {
 	if (!slice_starts(*in, prefix))
@@ -22,15 +36,6 @@ bool slice_cut(struct slice *in, uint8_t mark, struct slice *ret)
 bool slice_split(struct slice *in, uint8_t mark, struct slice *ret)
 {
 	return in->len && (slice_cut(in, mark, ret) || slice_take(in, in->len, ret));
-}
-
-size_t slice_find(struct slice in, struct slice needle)
-{
-	if (!needle.len)
-		return 0;
-	const uint8_t *at = in.len ? memmem(in.ptr, in.len, needle.ptr, needle.len) : NULL;
-
-	return at ? (size_t)(at - in.ptr) : SLICE_NOT_FOUND;
 }
 
 static bool is_blank(uint8_t byte)

@@ -86,6 +86,10 @@ static inline bool slice_take(struct slice *in, size_t n, struct slice *ret)
 	return true;
 }
 
+/* Like slice_take, but copying to `out`. */
+bool slice_take_copy(struct slice *in, void *out, size_t size);
+/* Copy all of `in` to `out`. False unless it has just `size` bytes. */
+bool slice_copy(struct slice in, void *out, size_t size);
 /* Drop `prefix` from `*in` if it starts with it. */
 bool slice_skip(struct slice *in, struct slice prefix);
 /* Move what precedes the first `mark` to `*ret` and drop the mark. False if there is none. */

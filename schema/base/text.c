@@ -13,17 +13,12 @@
 
 static bool unicode = true;
 
-static bool locale_is_utf8(void)
-{
-	return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-}
-
 void text_init(bool terminal)
 {
 	setlocale(LC_CTYPE, "");
-	if (!locale_is_utf8() && !terminal)
+	if (!terminal && strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
 		setlocale(LC_CTYPE, "C.UTF-8");
-	unicode = locale_is_utf8();
+	unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 }
 
 bool text_is_unicode(void)
@@ -59,19 +54,13 @@ static void take_marks(struct slice *in, uint32_t base, struct glyph *glyph)
 
 static void take_escape(struct slice *in, size_t len, uint32_t code, struct glyph *glyph)
 {
-	int printed = 0;
-
-	if (code == '\n')
-		printed = snprintf(glyph->text, sizeof(glyph->text), "\\n");
-	else if (code == '\t')
-		printed = snprintf(glyph->text, sizeof(glyph->text), "\\t");
-	else if (code == '\r')
-		printed = snprintf(glyph->text, sizeof(glyph->text), "\\r");
+	if (code == '\t' || code == '\n' || code == '\r')
+		snprintf(glyph->text, sizeof(glyph->text), "\\%c", "tn  r"[code - '\t']);
 	else if (len <= 1)
-		printed = snprintf(glyph->text, sizeof(glyph->text), "\\x%02x", in->ptr[0]);
+		snprintf(glyph->text, sizeof(glyph->text), "\\x%02x", in->ptr[0]);
 	else
-		printed = snprintf(glyph->text, sizeof(glyph->text), "<U+%04" PRIX32 ">", code);
-	glyph->len = glyph->cells = (uint8_t)printed;
+		snprintf(glyph->text, sizeof(glyph->text), "<U+%04" PRIX32 ">", code);
+	glyph->len = glyph->cells = (uint8_t)strlen(glyph->text);
 	glyph->escaped = true;
 	*in = slice_from(*in, MAX(len, 1));
 }
@@ -98,50 +87,40 @@ bool text_next(struct slice *in, struct glyph *ret)
 	return true;
 }
 
-void text_escape(struct buf *out, struct slice in)
-{
-	struct glyph glyph;
-
-	while (text_next(&in, &glyph))
-		buf_add(out, slice_of(glyph.text, glyph.len));
-}
-
-size_t text_cells(struct slice in, size_t most)
-{
-	struct glyph glyph;
-	size_t cells = 0;
-
-	while (cells <= most && text_next(&in, &glyph))
-		cells += glyph.cells;
-	return cells;
-}
-
 size_t text_clip(struct buf *out, struct slice in, size_t cells)
 {
-	bool cut = cells && text_cells(in, cells) > cells;
-	struct glyph glyph;
-	size_t used = cut;
+	size_t used = 0;
 
-	while (text_next(&in, &glyph) && used + glyph.cells <= cells) {
+	for (struct glyph glyph; cells && text_next(&in, &glyph); used += glyph.cells) {
+		/* Only the last glyph may take the cell that the mark of a cut needs. */
+		if (used + glyph.cells + (in.len > 0) > cells) {
+			buf_add_str(out, text_ellipsis());
+			return used + 1;
+		}
 		buf_add(out, slice_of(glyph.text, glyph.len));
-		used += glyph.cells;
 	}
-	if (cut)
-		buf_add_str(out, text_ellipsis());
 	return used;
+}
+
+void text_escape(struct buf *out, struct slice in)
+{
+	text_clip(out, in, SIZE_MAX);
 }
 
 struct short_text text_count(uint64_t count)
 {
-	struct short_text out = {0};
-	char digits[24];
-	int len = snprintf(digits, sizeof(digits), "%" PRIu64, count);
-	size_t at = 0;
+	struct short_text out = count < 1000 ? (struct short_text){0} : text_count(count / 1000);
+	size_t len = strlen(out.text);
 
-	for (int i = 0; i < len; i++) {
-		if (i && (len - i) % 3 == 0)
-			out.text[at++] = ',';
-		out.text[at++] = digits[i];
-	}
+	snprintf(out.text + len, sizeof(out.text) - len, len ? ",%03d" : "%d", (int)(count % 1000));
+	return out;
+}
+
+struct short_text text_amount(uint64_t count, const char *noun)
+{
+	struct short_text out = text_count(count);
+	size_t len = strlen(out.text);
+
+	snprintf(out.text + len, sizeof(out.text) - len, " %s%s", noun, plural(count));
 	return out;
 }

@@ -49,6 +49,8 @@ struct short_text {
 
 /* "1,234,567" */
 struct short_text text_count(uint64_t count);
+/* "1 record", "1,234 records". The noun has at most 19 bytes. */
+struct short_text text_amount(uint64_t count, const char *noun);
 /* "999", "12.3k", "4.5M": at most six cells. */
 struct short_text text_rounded(uint64_t count);
 /* "512 B", "12.3 MB" */

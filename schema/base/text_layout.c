@@ -3,6 +3,16 @@
 
 #include "schema/base/text.h"
 
+size_t text_cells(struct slice in, size_t most)
+{
+	struct glyph glyph;
+	size_t cells = 0;
+
+	while (cells <= most && text_next(&in, &glyph))
+		cells += glyph.cells;
+	return cells;
+}
+
 void text_pad(struct buf *out, struct slice in, size_t cells)
 {
 	for (size_t used = text_clip(out, in, cells); used < cells; used++)

@@ -1,7 +1,6 @@
 #include "schema/proof/authority.h"
 
 #include "schema/base/encoding.h"
-#include "schema/proof/fields.h"
 
 #define FIELD "signature "
 #define FIELD_SIZE (sizeof(FIELD) - 1 + (SIGNATURE_SIZE + 2) / 3 * 4 + 1)
@@ -15,11 +14,9 @@ bool authority_must_sign(uint8_t kind)
 void authority_add_message(struct buf *out, const struct record *place, struct hash genesis,
 			   struct slice order)
 {
-	fields_put_count(out, "tracewax-order", LOG_FORMAT);
-	fields_put_hash(out, "genesis", genesis);
-	fields_put_count(out, "kind", place->kind);
-	fields_put_count(out, "seq", place->seq);
-	fields_put_hash(out, "prev", place->prev);
+	buf_printf(out, "tracewax-order %d\ngenesis %s\nkind %d\nseq %" PRIu64 "\nprev %s\n",
+		   LOG_FORMAT, hash_base64(genesis).text, place->kind, place->seq,
+		   hash_base64(place->prev).text);
 	buf_add(out, order);
 }
 
@@ -29,16 +26,14 @@ bool authority_signed(const struct record *record, struct hash genesis,
 	uint8_t signature[SIGNATURE_SIZE];
 	struct slice field = record->payload;
 	struct buf message = {0};
-	struct slice order;
-	struct slice text;
+	struct slice order, text;
 
 	if (field.len < FIELD_SIZE || !slice_take(&field, field.len - FIELD_SIZE, &order) ||
 	    !slice_skip(&field, SLICE(FIELD)) || !slice_cut(&field, '\n', &text) ||
 	    !base64_decode_exact(text, signature, sizeof(signature)))
 		return false;
 	authority_add_message(&message, record, genesis, order);
-	bool ok =
-		vkey_verify(authority, buf_slice(&message), slice_of(signature, sizeof(signature)));
+	bool ok = vkey_verify(authority, buf_slice(&message), slice_of(signature, SIGNATURE_SIZE));
 
 	buf_free(&message);
 	return ok;

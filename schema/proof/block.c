@@ -8,44 +8,6 @@ static const uint64_t column_max[COLUMNS] = {
 	INT64_MAX, INT64_MAX, INT64_MAX,  1,	     RECORD_PAYLOAD_MAX,
 };
 
-static inline void column_set(struct record *record, enum column column, uint64_t value)
-{
-	switch (column) {
-	case COLUMN_KIND:
-		record->kind = (uint8_t)value;
-		break;
-	case COLUMN_FLAGS:
-		record->flags = (uint8_t)value;
-		break;
-	case COLUMN_FORMAT:
-		record->format = (uint16_t)value;
-		break;
-	case COLUMN_TIME:
-		record->time = (int64_t)value;
-		break;
-	case COLUMN_SENDER:
-		record->sender = value;
-		break;
-	case COLUMN_SESSION:
-		record->session = value;
-		break;
-	case COLUMN_INDEX:
-		record->index = value;
-		break;
-	case COLUMN_SOURCE:
-		record->source = value;
-		break;
-	case COLUMN_LINE:
-		record->line = value;
-		break;
-	case COLUMN_ERASED:
-		record->erased = value != 0;
-		break;
-	default:
-		record->payload.len = value;
-	}
-}
-
 const struct record *block_find(const struct block *block, uint64_t seq)
 {
 	return seq >= block->first && seq < block_end(block)
@@ -53,51 +15,64 @@ const struct record *block_find(const struct block *block, uint64_t seq)
 		       : NULL;
 }
 
-static inline bool decode_column(struct slice *in, enum column column, struct record *records,
-				 size_t count)
+/* Take the next difference of each column, and add it to the value of the record before. */
+static bool take_values(struct slice columns[static COLUMNS], uint64_t values[static COLUMNS])
 {
-	uint64_t value = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		uint64_t delta = in->len ? in->ptr[0] : ONE_BYTE;
+#pragma GCC unroll 16
+	for (enum column column = 0; column < COLUMNS; column++) {
+		uint64_t delta = columns[column].len ? columns[column].ptr[0] : ONE_BYTE;
 
 		if (delta < ONE_BYTE)
-			*in = slice_from(*in, 1);
-		else if (!varint_take(in, &delta))
+			columns[column] = slice_from(columns[column], 1);
+		else if (!varint_take(&columns[column], &delta))
 			return false;
-		value = delta & 1 ? value - delta / 2 - 1 : value + delta / 2;
-		if (value > column_max[column])
+		values[column] += delta & 1 ? ~(delta / 2) : delta / 2;
+		if (values[column] > column_max[column])
 			return false;
-		column_set(&records[i], column, value);
 	}
 	return true;
 }
 
-static bool decode_payload(struct slice *in, bool seeded, struct record *record)
+static bool add_record(struct block *block, const uint64_t *values, struct slice *contents)
 {
+	struct record *record = LIST_PUSH(&block->records);
+
+	record->seq = block_end(block) - 1;
+	record->kind = (uint8_t)values[COLUMN_KIND];
+	record->flags = (uint8_t)values[COLUMN_FLAGS];
+	record->format = (uint16_t)values[COLUMN_FORMAT];
+	record->time = (int64_t)values[COLUMN_TIME];
+	record->sender = values[COLUMN_SENDER];
+	record->session = values[COLUMN_SESSION];
+	record->index = values[COLUMN_INDEX];
+	record->source = values[COLUMN_SOURCE];
+	record->line = values[COLUMN_LINE];
+	record->erased = values[COLUMN_ERASED];
 	if (record->erased)
-		return !record->payload.len && hash_take(in, &record->commitment);
-	return (seeded || record_take_salt(in, record)) &&
-	       slice_take(in, record->payload.len, &record->payload);
+		return !values[COLUMN_LENGTH] &&
+		       slice_take_copy(contents, &record->commitment, HASH_SIZE);
+	return (block->seeded || slice_take_copy(contents, record->salt, SALT_SIZE)) &&
+	       slice_take(contents, values[COLUMN_LENGTH], &record->payload);
 }
 
 bool block_decode(struct block *block, struct slice stored, uint64_t count, struct err *err)
 {
-	size_t start = block->records.len;
+	const size_t start = block->records.len;
+	struct slice columns[COLUMNS];
+	uint64_t values[COLUMNS] = {0};
 	bool ok = true;
 
 	if (!count || count > BLOCK_RECORDS_MAX - start)
 		return err_set(err, ERR_DAMAGED, "a count of %" PRIu64 " records is impossible",
 			       count);
-	for (size_t i = 0; i < count; i++)
-		LIST_PUSH(&block->records)->seq = block->first + start + i;
-	struct record *records = block->records.items + start;
-
-#pragma GCC unroll 16
-	for (enum column column = 0; column < COLUMNS; column++)
-		ok = ok && decode_column(&stored, column, records, count);
-	for (size_t i = 0; ok && i < count; i++)
-		ok = decode_payload(&stored, block->seeded, &records[i]);
+	/* A column ends with its last varint, and a varint with its only byte below ONE_BYTE. */
+	for (enum column column = 0; column < COLUMNS; column++) {
+		columns[column] = stored;
+		for (uint64_t left = count; left && stored.len; stored.ptr++, stored.len--)
+			left -= stored.ptr[0] < ONE_BYTE;
+	}
+	for (uint64_t i = 0; ok && i < count; i++)
+		ok = take_values(columns, values) && add_record(block, values, &stored);
 	if (ok && !stored.len)
 		return true;
 	block->records.len = start;
@@ -105,23 +80,17 @@ bool block_decode(struct block *block, struct slice stored, uint64_t count, stru
 		       count, plural(count));
 }
 
-void block_hash_rest(struct block *block, struct span *span)
+void block_hash(struct block *block, struct span *span)
 {
 	for (size_t i = span->end - block->first; i < block->records.len; i++) {
 		struct record *record = &block->records.items[i];
 
 		if (block->seeded && !record->erased)
 			record_derive_salt(record, block->seed);
-		record_commit(record);
-		record_chain(record, i ? record[-1].hash : block->prev);
+		record->prev = i ? record[-1].hash : block->prev;
+		record_hash(record);
 		span_add_leaf(span, record->hash);
 	}
-}
-
-void block_hash(struct block *block, struct span *ret_span)
-{
-	span_start(ret_span, block->first);
-	block_hash_rest(block, ret_span);
 }
 
 void block_reset(struct block *block, uint64_t first)

@@ -35,10 +35,8 @@ void block_encode(const struct block *block, size_t start, struct buf *out);
  */
 MUST_USE bool block_decode(struct block *block, struct slice stored, uint64_t count,
 			   struct err *err);
-/* Work out every salt and hash, chaining from `block->prev`. `*ret_span` covers the records. */
-void block_hash(struct block *block, struct span *ret_span);
-/* Like block_hash, for the records after those that `span` already covers. */
-void block_hash_rest(struct block *block, struct span *span);
+/* Work out the salt and hash of each record after those that `span` covers, and add it there. */
+void block_hash(struct block *block, struct span *span);
 /* Empty it and keep its memory. */
 void block_reset(struct block *block, uint64_t first);
 void block_free(struct block *block);

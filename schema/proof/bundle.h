@@ -25,10 +25,3 @@ void bundle_put(struct buf *out, enum bundle_tag tag, struct slice body);
 /* Append a hashed record as a RECORD, WITHHELD, ERASED or OTHER item. */
 void bundle_put_record(struct buf *out, enum bundle_tag tag, const struct record *record);
 void bundle_put_gap(struct buf *out, const struct span *gap);
-
-/*
- * Read any of the first four kinds, and work out its hash. The payload points into `body`, and
- * `erased` is set wherever there is none. BUNDLE_OTHER gives only `session` and `hash`.
- */
-bool bundle_take_record(enum bundle_tag tag, struct slice body, struct record *ret);
-bool bundle_take_gap(struct slice body, uint64_t first, struct span *ret);

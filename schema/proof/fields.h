@@ -25,6 +25,7 @@ struct slice fields_unescape(struct slice value, struct arena *arena);
 
 bool fields_have(struct slice fields, const char *name);
 /* Each getter reads the first field of that name. A missing one gives a NULL pointer, or false. */
+struct slice fields_raw(struct slice fields, const char *name); /* still escaped */
 struct slice fields_get(struct slice fields, const char *name, struct arena *arena);
 bool fields_get_count(struct slice fields, const char *name, uint64_t *ret);
 bool fields_get_hash(struct slice fields, const char *name, struct hash *ret);

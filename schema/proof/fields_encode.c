@@ -1,8 +1,38 @@
-/* Writing keys, record 0, a trust file and a retention policy as fields. */
+/* Writing fields, and with them record 0, a trust file and a retention policy. */
 #include "schema/base/timestamp.h"
 #include "schema/proof/fields.h"
 #include "schema/proof/terms.h"
 #include "schema/proof/trust.h"
+
+void fields_put(struct buf *out, const char *name, struct slice value)
+{
+	buf_add_str(out, name);
+	buf_add_byte(out, ' ');
+	for (size_t i = 0; i < value.len; i++) {
+		if (value.ptr[i] == '%' || value.ptr[i] == '\n')
+			buf_printf(out, "%%%02X", value.ptr[i]);
+		else
+			buf_add_byte(out, value.ptr[i]);
+	}
+	buf_add_byte(out, '\n');
+}
+
+void fields_put_count(struct buf *out, const char *name, uint64_t count)
+{
+	buf_printf(out, "%s %" PRIu64 "\n", name, count);
+}
+
+void fields_put_hash(struct buf *out, const char *name, struct hash hash)
+{
+	buf_printf(out, "%s %s\n", name, hash_base64(hash).text);
+}
+
+void fields_put_ranges(struct buf *out, const char *name, const struct ranges *ranges)
+{
+	buf_printf(out, "%s ", name);
+	ranges_format(ranges, out);
+	buf_add_byte(out, '\n');
+}
 
 void fields_put_vkey(struct buf *out, const char *name, const struct vkey *key)
 {

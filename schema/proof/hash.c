@@ -50,21 +50,6 @@ struct hash hash_in(enum hash_domain domain, struct slice first, struct slice se
 	return hasher_finish(&hasher);
 }
 
-bool hash_from(struct slice bytes, struct hash *ret)
-{
-	if (bytes.len != HASH_SIZE)
-		return false;
-	memcpy(ret->bytes, bytes.ptr, HASH_SIZE);
-	return true;
-}
-
-bool hash_take(struct slice *in, struct hash *ret)
-{
-	struct slice bytes;
-
-	return slice_take(in, HASH_SIZE, &bytes) && hash_from(bytes, ret);
-}
-
 struct hash_text hash_hex(struct hash hash)
 {
 	struct hash_text out;

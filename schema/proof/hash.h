@@ -43,11 +43,6 @@ static inline bool hash_equal(struct hash a, struct hash b)
 	return memcmp(a.bytes, b.bytes, HASH_SIZE) == 0;
 }
 
-/* False unless `bytes` is as long as a hash. */
-bool hash_from(struct slice bytes, struct hash *ret);
-/* Take a hash from the start of `*in`. */
-bool hash_take(struct slice *in, struct hash *ret);
-
 struct hash_text {
 	char text[HASH_SIZE * 2 + 1];
 };

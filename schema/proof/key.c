@@ -2,30 +2,24 @@
 
 #include <sodium.h>
 #include <stdio.h>
+#include <wchar.h>
 
 #include "schema/base/encoding.h"
 #include "schema/base/utf8.h"
 #include "schema/proof/hash.h"
 
-static bool is_unicode_space(uint32_t code)
-{
-	return code == ' ' || code == 0x85 || code == 0xa0 || code == 0x1680 ||
-	       (code >= 0x2000 && code <= 0x200a) || code == 0x2028 || code == 0x2029 ||
-	       code == 0x202f || code == 0x205f || code == 0x3000;
-}
-
 bool key_name_valid(struct slice name)
 {
-	if (!name.len || !utf8_valid(name))
-		return false;
-	while (name.len) {
-		uint32_t code = 0;
+	/* A plus, and Unicode's spaces but for those from U+2000 to U+200A. */
+	const wchar_t *refused = L"+ \x85\xa0\x1680\x2028\x2029\x202f\x205f\x3000";
+	bool ok = name.len && utf8_valid(name);
 
+	for (uint32_t code = 0; ok && name.len;) {
 		name = slice_from(name, utf8_decode(name, &code));
-		if (code < ' ' || code == '+' || is_unicode_space(code))
-			return false;
+		ok = code >= ' ' && (code < 0x2000 || code > 0x200a) &&
+		     !wcschr(refused, (wchar_t)code);
 	}
-	return true;
+	return ok;
 }
 
 void vkey_retype(struct vkey *key, enum key_type type)
@@ -67,8 +61,7 @@ bool key_split(struct slice text, struct slice *ret_name, struct slice *ret_labe
 bool vkey_parse(struct slice text, struct vkey *ret, struct err *err)
 {
 	uint8_t bytes[1 + KEY_SIZE];
-	struct slice name;
-	struct slice label;
+	struct slice name, label;
 
 	*ret = (struct vkey){0};
 	if (!key_split(text, &name, &label, bytes))

@@ -51,51 +51,37 @@ void note_add_message(struct buf *out, struct slice text, enum key_type type, ui
 	buf_add(out, text);
 }
 
-static bool signature_holds(struct slice text, const struct vkey *key, struct slice signature,
-			    uint64_t *ret_seconds)
-{
-	struct buf message = {0};
-	struct slice time;
-
-	if (key->type == KEY_COSIGNS) {
-		if (!slice_take(&signature, NOTE_TIME_SIZE, &time))
-			return false;
-		*ret_seconds = big_endian_get(time.ptr, NOTE_TIME_SIZE);
-	}
-	note_add_message(&message, text, key->type, *ret_seconds);
-	bool holds = *ret_seconds <= INT64_MAX && vkey_verify(key, buf_slice(&message), signature);
-
-	buf_free(&message);
-	return holds;
-}
-
 enum note_verdict note_check(const struct note *note, const struct vkey *key, uint64_t *ret_seconds)
 {
 	enum note_verdict verdict = NOTE_UNSIGNED;
-	struct slice lines = note->signatures;
-	struct buf bytes = {0};
-	struct slice name;
-	uint64_t seconds = 0;
+	struct slice name, lines = note->signatures;
+	struct buf bytes = {0}, message = {0};
 
 	while (verdict != NOTE_FORGED && take_signature(&lines, &name, &bytes)) {
 		struct slice signature = buf_slice(&bytes);
 
-		if (slice_is(name, key->name) &&
-		    slice_skip(&signature, slice_of(key->id, KEY_ID_SIZE)))
-			verdict = signature_holds(note->text, key, signature, &seconds)
-					  ? NOTE_SIGNED
-					  : NOTE_FORGED;
+		if (!slice_is(name, key->name) ||
+		    !slice_skip(&signature, slice_of(key->id, KEY_ID_SIZE)))
+			continue;
+		uint64_t seconds =
+			big_endian_take(&signature, key->type == KEY_COSIGNS ? NOTE_TIME_SIZE : 0);
+
+		message.len = 0;
+		note_add_message(&message, note->text, key->type, seconds);
+		verdict = seconds <= INT64_MAX && vkey_verify(key, buf_slice(&message), signature)
+				  ? NOTE_SIGNED
+				  : NOTE_FORGED;
+		if (ret_seconds)
+			*ret_seconds = seconds;
 	}
 	buf_free(&bytes);
-	if (ret_seconds)
-		*ret_seconds = seconds;
+	buf_free(&message);
 	return verdict;
 }
 
 bool checkpoint_parse(struct slice bytes, struct checkpoint *ret, struct err *err)
 {
-	struct slice size;
-	struct slice root;
+	struct slice size, root;
 
 	*ret = (struct checkpoint){0};
 	if (!note_parse(bytes, &ret->note, err))
@@ -105,7 +91,7 @@ bool checkpoint_parse(struct slice bytes, struct checkpoint *ret, struct err *er
 	if (!slice_cut(&lines, '\n', &ret->origin) || !ret->origin.len ||
 	    !slice_cut(&lines, '\n', &size) || !slice_to_u64(size, &ret->size) ||
 	    !slice_cut(&lines, '\n', &root) || !base64_decode_exact(root, &ret->root, HASH_SIZE) ||
-	    slice_has(ret->note.text, "\n\n"))
+	    memmem(ret->note.text.ptr, ret->note.text.len, "\n\n", 2))
 		return err_set(err, ERR_INPUT, "not a checkpoint: expected origin, size and root");
 	return true;
 }

@@ -4,6 +4,18 @@
 #include "schema/base/encoding.h"
 #include "schema/proof/tlog_proof.h"
 
+static bool subtree_root(const struct tree_source *source, uint64_t first, uint64_t size,
+			 struct hash *ret, struct err *err)
+{
+	struct span span;
+
+	span_start(&span, first);
+	if (!span_extend(&span, first + size, source, err))
+		return false;
+	*ret = span_root(&span);
+	return true;
+}
+
 /*
  * Both proofs are the siblings along the path to leaf `last`. A consistency proof stops at the
  * first subtree that ends there, and starts with its root unless that is the whole old tree.
@@ -13,17 +25,17 @@ static bool prove_path(const struct tree_source *source, uint64_t first, uint64_
 {
 	if (consistency && first + size - 1 == last)
 		return !first ||
-		       tree_subtree_root(source, first, size, &proof->hashes[proof->len++], err);
+		       subtree_root(source, first, size, &proof->hashes[proof->len++], err);
 	if (size == 1)
 		return true;
 	uint64_t left = UINT64_C(1) << tree_largest_level(0, size - 1);
 
 	if (last < first + left)
 		return prove_path(source, first, left, last, consistency, proof, err) &&
-		       tree_subtree_root(source, first + left, size - left,
-					 &proof->hashes[proof->len++], err);
+		       subtree_root(source, first + left, size - left, &proof->hashes[proof->len++],
+				    err);
 	return prove_path(source, first + left, size - left, last, consistency, proof, err) &&
-	       tree_subtree_root(source, first, left, &proof->hashes[proof->len++], err);
+	       subtree_root(source, first, left, &proof->hashes[proof->len++], err);
 }
 
 bool tree_prove_inclusion(const struct tree_source *source, uint64_t index, uint64_t size,
@@ -98,7 +110,7 @@ bool tlog_proof_make(struct buf *out, const struct record *record, enum disclosu
 
 	if (ok)
 		tlog_proof_format(&proof, out);
-	tlog_proof_free(&proof);
+	buf_free(&proof.extra);
 	return ok;
 }
 
@@ -121,7 +133,7 @@ bool consistency_file_make(struct buf *out, struct slice older, struct slice new
 {
 	struct checkpoint from;
 	struct checkpoint to;
-	struct consistency made;
+	struct tlog_proof made;
 	struct buf body = {0};
 	bool ok = checkpoint_parse(older, &from, err) && checkpoint_parse(newer, &to, err) &&
 		  (from.size <= to.size ||

@@ -1,10 +1,8 @@
 #include "schema/proof/ranges.h"
 
-/* The place of the first range that ends at or after `seq`. */
-static size_t first_reaching(const struct ranges *ranges, uint64_t seq)
+size_t ranges_reaching(const struct ranges *ranges, uint64_t seq)
 {
-	size_t low = 0;
-	size_t high = ranges->len;
+	size_t low = 0, high = ranges->len;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
@@ -21,7 +19,7 @@ void ranges_add(struct ranges *ranges, uint64_t first, uint64_t end)
 {
 	if (first >= end)
 		return;
-	size_t at = first_reaching(ranges, first);
+	size_t at = ranges_reaching(ranges, first);
 	size_t after = at;
 	size_t len = ranges->len;
 
@@ -36,50 +34,11 @@ void ranges_add(struct ranges *ranges, uint64_t first, uint64_t end)
 	ranges->len = at + 1 + len - after;
 }
 
-void ranges_join(struct ranges *ranges, const struct ranges *more)
-{
-	struct ranges later = {0};
-	size_t ours = 0;
-
-	if (!more->len)
-		return;
-	/* Set aside what lies behind the first new range, so that everything is added in order. */
-	size_t kept = first_reaching(ranges, more->items[0].first);
-
-	for (size_t i = kept; i < ranges->len; i++)
-		*LIST_PUSH(&later) = ranges->items[i];
-	ranges->len = kept;
-	for (size_t theirs = 0; ours < later.len || theirs < more->len;) {
-		bool ours_first =
-			theirs == more->len ||
-			(ours < later.len && later.items[ours].first < more->items[theirs].first);
-		struct range next = ours_first ? later.items[ours++] : more->items[theirs++];
-
-		ranges_add(ranges, next.first, next.end);
-	}
-	ranges_free(&later);
-}
-
-bool ranges_next(const struct ranges *ranges, uint64_t *seq)
-{
-	size_t at = first_reaching(ranges, *seq + 1);
-
-	if (at < ranges->len)
-		*seq = MAX(*seq, ranges->items[at].first);
-	return at < ranges->len;
-}
-
 bool ranges_touch(const struct ranges *ranges, uint64_t first, uint64_t end)
 {
-	return first < end && ranges_next(ranges, &first) && first < end;
-}
+	size_t at = ranges_reaching(ranges, first + 1);
 
-bool ranges_meet(const struct ranges *some, const struct ranges *others)
-{
-	for (size_t i = 0; i < some->len; i++)
-		if (ranges_touch(others, some->items[i].first, some->items[i].end))
-			return true;
-	return false;
+	return first < end && at < ranges->len && ranges->items[at].first < end;
 }
 
 bool ranges_have(const struct ranges *ranges, uint64_t seq)
@@ -96,20 +55,6 @@ uint64_t ranges_count(const struct ranges *ranges)
 	return count;
 }
 
-void ranges_subtract(const struct ranges *ranges, const struct ranges *other, struct ranges *out)
-{
-	for (size_t i = 0; i < ranges->len; i++) {
-		struct range rest = ranges->items[i];
-
-		for (size_t at = first_reaching(other, rest.first + 1);
-		     at < other->len && other->items[at].first < rest.end; at++) {
-			ranges_add(out, rest.first, other->items[at].first);
-			rest.first = other->items[at].end;
-		}
-		ranges_add(out, rest.first, rest.end);
-	}
-}
-
 bool ranges_parse(struct slice text, uint64_t limit, struct ranges *ranges)
 {
 	struct slice item;
@@ -118,8 +63,7 @@ bool ranges_parse(struct slice text, uint64_t limit, struct ranges *ranges)
 
 	while (slice_split(&text, ',', &item)) {
 		struct slice from = item;
-		uint64_t first = 0;
-		uint64_t last = 0;
+		uint64_t first = 0, last = 0;
 
 		slice_cut(&item, '-', &from);
 		if (!slice_to_u64(from, &first) || !slice_to_u64(item, &last) || first < least ||

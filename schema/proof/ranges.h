@@ -13,6 +13,8 @@ struct ranges {
 	size_t len, cap;
 };
 
+/* The place of the first range that ends at or after `seq`. */
+size_t ranges_reaching(const struct ranges *ranges, uint64_t seq);
 /* Adding is cheapest in rising order. */
 void ranges_add(struct ranges *ranges, uint64_t first, uint64_t end);
 void ranges_join(struct ranges *ranges, const struct ranges *more);

@@ -1,7 +1,6 @@
 #include "schema/proof/record.h"
 
 #include "schema/base/encoding.h"
-#include "schema/proof/tree.h"
 
 /* The erasable kinds from here up are kept for later records that expire as imports do. */
 #define FIRST_RESERVED_TO_EXPIRE 24
@@ -70,13 +69,6 @@ void record_derive_salt(struct record *record, const uint8_t seed[static SEED_SI
 	memcpy(record->salt, hash.bytes, SALT_SIZE);
 }
 
-void record_commit(struct record *record)
-{
-	if (!record->erased)
-		record->commitment = hash_in(HASH_COMMITMENT, slice_of(record->salt, SALT_SIZE),
-					     record->payload);
-}
-
 void record_header(const struct record *record, uint8_t out[static RECORD_HEADER_SIZE])
 {
 	uint8_t *at = out;
@@ -93,41 +85,6 @@ void record_header(const struct record *record, uint8_t out[static RECORD_HEADER
 	memcpy(at, record->prev.bytes, HASH_SIZE);
 }
 
-static uint64_t take_number(struct slice *in, size_t size)
-{
-	uint64_t value = big_endian_get(in->ptr, size);
-
-	*in = slice_from(*in, size);
-	return value;
-}
-
-bool record_take_header(struct slice *in, struct record *record)
-{
-	if (in->len < 8 + RECORD_HEADER_SIZE)
-		return false;
-	record->session = take_number(in, 8);
-	record->kind = (uint8_t)take_number(in, 1);
-	record->flags = (uint8_t)take_number(in, 1);
-	record->format = (uint16_t)take_number(in, 2);
-	record->seq = take_number(in, 8);
-	record->time = (int64_t)take_number(in, 8);
-	record->sender = take_number(in, 8);
-	record->index = take_number(in, 8);
-	record->source = take_number(in, 8);
-	record->line = take_number(in, 8);
-	return hash_take(in, &record->prev) && record->time >= 0;
-}
-
-bool record_take_salt(struct slice *in, struct record *record)
-{
-	struct slice salt;
-
-	if (!slice_take(in, SALT_SIZE, &salt))
-		return false;
-	memcpy(record->salt, salt.ptr, SALT_SIZE);
-	return true;
-}
-
 struct hash record_inner(const struct record *record)
 {
 	uint8_t header[RECORD_HEADER_SIZE];
@@ -137,17 +94,44 @@ struct hash record_inner(const struct record *record)
 		       hash_slice(&record->commitment));
 }
 
-void record_entry(uint64_t session, struct hash inner, uint8_t out[static RECORD_ENTRY_SIZE])
+struct hash record_leaf_hash(uint64_t session, struct hash inner)
 {
-	out[0] = LOG_FORMAT;
-	memcpy(big_endian_put(out + 1, session, 8), inner.bytes, HASH_SIZE);
+	uint8_t start[1 + sizeof(session)] = {LOG_FORMAT};
+
+	big_endian_put(start + 1, session, sizeof(session));
+	return hash_in(HASH_LEAF, slice_of(start, sizeof(start)), hash_slice(&inner));
 }
 
-void record_chain(struct record *record, struct hash prev)
+void record_hash(struct record *record)
 {
-	uint8_t entry[RECORD_ENTRY_SIZE];
+	if (!record->erased)
+		record->commitment = hash_in(HASH_COMMITMENT, slice_of(record->salt, SALT_SIZE),
+					     record->payload);
+	record->hash = record_leaf_hash(record->session, record_inner(record));
+}
 
-	record->prev = prev;
-	record_entry(record->session, record_inner(record), entry);
-	record->hash = tree_leaf_hash(slice_of(entry, sizeof(entry)));
+bool record_take_header(struct slice *in, struct record *ret)
+{
+	*ret = (struct record){.session = big_endian_take(in, 8)};
+	ret->kind = (uint8_t)big_endian_take(in, 1);
+	ret->flags = (uint8_t)big_endian_take(in, 1);
+	ret->format = (uint16_t)big_endian_take(in, 2);
+	ret->seq = big_endian_take(in, 8);
+	ret->time = (int64_t)big_endian_take(in, 8);
+	ret->sender = big_endian_take(in, 8);
+	ret->index = big_endian_take(in, 8);
+	ret->source = big_endian_take(in, 8);
+	ret->line = big_endian_take(in, 8);
+	return slice_take_copy(in, &ret->prev, HASH_SIZE) && ret->time >= 0;
+}
+
+bool record_read_content(struct slice in, enum disclosure disclosure, struct record *record)
+{
+	record->erased = disclosure != DISCLOSE_PAYLOAD;
+	if ((disclosure != DISCLOSE_COMMITMENT && !slice_take_copy(&in, record->salt, SALT_SIZE)) ||
+	    (record->erased && !slice_copy(in, &record->commitment, HASH_SIZE)))
+		return false;
+	record->payload = record->erased ? (struct slice){0} : in;
+	record_hash(record);
+	return true;
 }

@@ -10,7 +10,6 @@
 #define RECORD_PAYLOAD_MAX (128 * MIB)
 #define SESSION_NAME_MAX 1024
 #define RECORD_HEADER_SIZE ((size_t)84)
-#define RECORD_ENTRY_SIZE ((size_t)41)
 #define SALT_SIZE ((size_t)16)
 #define SEED_SIZE ((size_t)32)
 
@@ -92,17 +91,23 @@ static inline bool record_kind_is_note(uint8_t kind)
 bool record_kind_expires_alone(uint8_t kind);
 
 void record_derive_salt(struct record *record, const uint8_t seed[static SEED_SIZE]);
-/* Fill in `commitment` from salt and payload, unless they are erased. */
-void record_commit(struct record *record);
-/* Fill in `prev` and `hash`; the commitment must be there. */
-void record_chain(struct record *record, struct hash prev);
+/* Fill in `commitment`, unless the record is erased, and `hash`. Needs `prev`. */
+void record_hash(struct record *record);
 
-/* The steps of record_chain, for those who show or check them one by one. */
+/* The steps of record_hash, for those who show or check them one by one. */
 void record_header(const struct record *record, uint8_t out[static RECORD_HEADER_SIZE]);
 struct hash record_inner(const struct record *record);
-void record_entry(uint64_t session, struct hash inner, uint8_t out[static RECORD_ENTRY_SIZE]);
+struct hash record_leaf_hash(uint64_t session, struct hash inner);
+
+/* What evidence tells of its record besides the header. Proof files hold these numbers. */
+enum disclosure {
+	DISCLOSE_COMMITMENT = 0, /* nothing that would confirm a guess at the payload */
+	DISCLOSE_SALT = 1,	 /* enough for whoever has the payload to match it: a receipt */
+	DISCLOSE_PAYLOAD = 2,
+};
 
 /* The session and the header, as bundles and proof files hold them. */
 void record_add_header(struct buf *out, const struct record *record);
-bool record_take_header(struct slice *in, struct record *record);
-bool record_take_salt(struct slice *in, struct record *record);
+bool record_take_header(struct slice *in, struct record *ret);
+/* Read all of `in` as what is disclosed, and hash the record. Without a payload it is `erased`. */
+bool record_read_content(struct slice in, enum disclosure disclosure, struct record *record);

@@ -1,13 +1,11 @@
 #include "schema/proof/stamp.h"
 
-#include "schema/base/file.h"
-#include "schema/base/timestamp.h"
-#include "schema/proof/hash.h"
-
-/* After hash.h, which chooses how much of OpenSSL is declared. */
 #include <openssl/cms.h>
 #include <openssl/err.h>
 #include <openssl/ts.h>
+
+#include "schema/base/file.h"
+#include "schema/base/timestamp.h"
 
 bool stamp_refuse(struct err *err, const char *what)
 {
@@ -29,11 +27,6 @@ bool stamp_roots_load(const char *path, X509_STORE **ret, struct err *err)
 		err_wrap(err, "%s", path));
 }
 
-void stamp_roots_free(X509_STORE *roots)
-{
-	X509_STORE_free(roots);
-}
-
 static bool is_imprint_of(TS_MSG_IMPRINT *imprint, struct slice text)
 {
 	const ASN1_OCTET_STRING *bytes = TS_MSG_IMPRINT_get_msg(imprint);
@@ -42,9 +35,7 @@ static bool is_imprint_of(TS_MSG_IMPRINT *imprint, struct slice text)
 
 	X509_ALGOR_get0(&algorithm, NULL, NULL, TS_MSG_IMPRINT_get_algo(imprint));
 	return OBJ_obj2nid(algorithm) == NID_sha256 &&
-	       slice_equal(
-		       slice_of(ASN1_STRING_get0_data(bytes), (size_t)ASN1_STRING_length(bytes)),
-		       hash_slice(&digest));
+	       slice_equal(slice_of(bytes->data, (size_t)bytes->length), hash_slice(&digest));
 }
 
 static int64_t whole_seconds(TS_TST_INFO *info)
@@ -90,7 +81,16 @@ static TS_TST_INFO *open_token(struct slice token, CMS_ContentInfo **ret_signed)
 	return d2i_TS_TST_INFO(NULL, &at, ASN1_STRING_length(content));
 }
 
-bool stamp_read(struct slice token, struct slice text, int64_t *ret_time, struct err *err)
+static bool is_signed(CMS_ContentInfo *cms, X509_STORE *roots, int64_t seconds)
+{
+	X509_VERIFY_PARAM_set_time(X509_STORE_get0_param(roots), seconds);
+	/* CMS_CADES demands the signed hash of the signer's certificate, as RFC 3161 does. */
+	return sk_CMS_SignerInfo_num(CMS_get0_SignerInfos(cms)) == 1 &&
+	       CMS_verify(cms, NULL, roots, NULL, NULL, CMS_BINARY | CMS_CADES);
+}
+
+bool stamp_read(struct slice token, struct slice text, X509_STORE *roots, int64_t *ret_time,
+		struct err *err)
 {
 	CMS_ContentInfo *cms = NULL;
 	TS_TST_INFO *info = open_token(token, &cms);
@@ -98,23 +98,9 @@ bool stamp_read(struct slice token, struct slice text, int64_t *ret_time, struct
 		  (is_imprint_of(TS_TST_INFO_get_msg_imprint(info), text) ||
 		   err_set(err, ERR_INPUT, "the timestamp is not of this checkpoint")) &&
 		  (read_bound(info, ret_time) ||
-		   err_set(err, ERR_INPUT, "the timestamp's time is impossible"));
-
-	TS_TST_INFO_free(info);
-	CMS_ContentInfo_free(cms);
-	return ok;
-}
-
-bool stamp_check(struct slice token, X509_STORE *roots, struct err *err)
-{
-	CMS_ContentInfo *cms = NULL;
-	TS_TST_INFO *info = open_token(token, &cms);
-
-	X509_VERIFY_PARAM_set_time(X509_STORE_get0_param(roots), info ? whole_seconds(info) : 0);
-	/* CMS_CADES demands the signed hash of the signer's certificate, as RFC 3161 does. */
-	bool ok = (info && sk_CMS_SignerInfo_num(CMS_get0_SignerInfos(cms)) == 1 &&
-		   CMS_verify(cms, NULL, roots, NULL, NULL, CMS_BINARY | CMS_CADES)) ||
-		  stamp_refuse(err, "the timestamp is not signed under the given certificates");
+		   err_set(err, ERR_INPUT, "the timestamp's time is impossible")) &&
+		  (!roots || is_signed(cms, roots, whole_seconds(info)) ||
+		   stamp_refuse(err, "the timestamp is not signed under the given certificates"));
 
 	TS_TST_INFO_free(info);
 	CMS_ContentInfo_free(cms);

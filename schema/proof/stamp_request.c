@@ -1,8 +1,6 @@
 /* Asking an RFC 3161 authority for a timestamp, and unwrapping its reply. */
-#include "schema/proof/hash.h"
 #include "schema/proof/stamp.h"
 
-/* After hash.h, which chooses how much of OpenSSL is declared. */
 #include <openssl/ts.h>
 
 /* For libcrypto's calls that fail only when memory runs out. */

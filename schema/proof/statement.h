@@ -11,17 +11,12 @@ struct extent {
 
 /* What an export says that it holds. Start one as {0}. */
 struct statement {
-	LIST(struct extent) sessions;
-
+	LIST(struct extent) sessions; /* by rising id */
 	struct ranges erased, withheld;
 	uint64_t records, last;
 	uint64_t events, notes; /* among those records */
 };
 
-/* A session's extent, or NULL. The address holds until the next one is added. */
-struct extent *statement_find(const struct statement *statement, uint64_t session);
-/* Add a session with no records yet. Its number must be above all the others. */
-void statement_open(struct statement *statement, uint64_t session);
 /* Count the next record of one of its sessions, in the form that `tag` gives. */
 void statement_count(struct statement *statement, const struct record *record, enum bundle_tag tag);
 /* The manifest's `session`, `records`, `range`, `erased` and `withheld` fields. */

@@ -10,104 +10,85 @@ static bool read_seconds(struct slice text, int64_t *ret)
 	return slice_to_u64(text, &seconds) && !__builtin_mul_overflow(seconds, TIME_SECOND, ret);
 }
 
-static bool read_hold(struct terms *terms, const struct record *record)
+static bool read_policy(struct retention *policy, struct slice fields, struct arena *arena)
 {
-	struct hold *hold = LIST_PUSH(&terms->holds);
-	struct slice sessions = fields_get(record->payload, "sessions", &terms->arena);
+	struct slice rest = fields, value, seconds;
 
-	*hold = (struct hold){.seq = record->seq,
-			      .time = record->time,
-			      .everything = slice_is(sessions, "all"),
-			      .fields = arena_copy(&terms->arena, record->payload),
-			      .reason = fields_get(record->payload, "reason", &terms->arena),
-			      .by = fields_get(record->payload, "by", &terms->arena)};
-	return hold->everything || ranges_parse(sessions, record->seq, &hold->sessions);
+	for (int64_t age = 0; fields_next_named(&rest, "keep", &value);) {
+		if (!slice_cut(&value, ' ', &seconds) || !read_seconds(seconds, &age))
+			return false;
+		*LIST_PUSH(&policy->rules) = (struct keep_rule){fields_unescape(value, arena), age};
+	}
+	return read_seconds(fields_raw(fields, "floor"), &policy->floor);
+}
+
+static bool read_order(struct terms *terms, const struct record *record, struct slice reason,
+		       struct slice by)
+{
+	const struct slice fields = record->payload, sessions = fields_raw(fields, "sessions");
+
+	if (record->kind == RECORD_HOLD) {
+		struct hold *hold = LIST_PUSH(&terms->holds);
+
+		*hold = (struct hold){record->seq, record->time, reason, by, .released = 0};
+		hold->fields = arena_copy(&terms->arena, fields);
+		hold->everything = slice_is(sessions, "all");
+		return hold->everything || ranges_parse(sessions, record->seq, &hold->sessions);
+	}
+	if (record->kind == RECORD_RETENTION) {
+		struct retention *policy = LIST_PUSH(&terms->policies);
+
+		*policy = (struct retention){record->seq, record->time, reason, by, .floor = 0};
+		return read_policy(policy, fields, &terms->arena);
+	}
+	struct removal *removal = LIST_PUSH(&terms->removals);
+
+	*removal = (struct removal){record->seq, record->time, reason, by, .done = 0};
+	removal->by_policy = record->kind == RECORD_EXPIRE;
+	return ranges_parse(fields_raw(fields, "records"), record->seq, &removal->records);
 }
 
 static bool read_release(struct terms *terms, const struct record *record)
 {
 	uint64_t seq = 0;
+	bool ok = fields_get_count(record->payload, "hold", &seq);
+	struct hold *hold = ok ? LIST_FIND(&terms->holds, seq) : NULL;
 
-	if (!fields_get_count(record->payload, "hold", &seq))
-		return false;
-	for (size_t i = 0; i < terms->holds.len; i++)
-		if (terms->holds.items[i].seq == seq && !terms->holds.items[i].released)
-			terms->holds.items[i].released = record->seq;
-	return true;
-}
-
-static bool read_policy(struct terms *terms, const struct record *record)
-{
-	struct retention *policy = LIST_PUSH(&terms->policies);
-	struct slice rest = record->payload;
-	struct slice value;
-
-	*policy = (struct retention){.seq = record->seq,
-				     .time = record->time,
-				     .reason = fields_get(record->payload, "reason", &terms->arena),
-				     .by = fields_get(record->payload, "by", &terms->arena)};
-	while (fields_next_named(&rest, "keep", &value)) {
-		struct keep_rule rule = {0};
-		struct slice seconds;
-
-		if (!slice_cut(&value, ' ', &seconds) || !read_seconds(seconds, &rule.age))
-			return false;
-		rule.env = fields_unescape(value, &terms->arena);
-		*LIST_PUSH(&policy->rules) = rule;
-	}
-	return read_seconds(fields_get(record->payload, "floor", &terms->arena), &policy->floor);
-}
-
-static bool read_removal(struct terms *terms, const struct record *record)
-{
-	const struct retention *policy = terms_policy(terms, record->seq);
-	struct removal *removal = LIST_PUSH(&terms->removals);
-	struct arena scratch = {0};
-
-	*removal = (struct removal){.seq = record->seq,
-				    .time = record->time,
-				    .by_policy = record->kind == RECORD_EXPIRE,
-				    .reason = fields_get(record->payload, "reason", &terms->arena),
-				    .by = fields_get(record->payload, "by", &terms->arena)};
-	if (removal->by_policy) {
-		removal->reason = policy ? policy->reason : (struct slice){0};
-		removal->by = policy ? policy->by : (struct slice){0};
-	}
-	bool ok = ranges_parse(fields_get(record->payload, "records", &scratch), record->seq,
-			       &removal->records);
-
-	arena_free(&scratch);
+	if (hold && !hold->released)
+		hold->released = record->seq;
 	return ok;
 }
 
 static bool read_done(struct terms *terms, const struct record *record)
 {
 	uint64_t through = 0;
+	bool ok = fields_get_count(record->payload, "through", &through);
 
-	if (!fields_get_count(record->payload, "through", &through))
-		return false;
-	for (size_t i = terms->removals.len; i-- > 0 && !terms->removals.items[i].done;)
+	for (size_t i = terms->removals.len; ok && i-- > 0 && !terms->removals.items[i].done;)
 		if (terms->removals.items[i].seq <= through)
 			terms->removals.items[i].done = record->seq;
-	return true;
+	return ok;
 }
 
 bool terms_read(struct terms *terms, const struct record *record)
 {
+	const struct retention *policy = NULL, none = {0};
+
 	switch (record->kind) {
 	case RECORD_HOLD:
-		return read_hold(terms, record);
+	case RECORD_RETENTION:
+	case RECORD_ERASE:
+		return read_order(terms, record,
+				  fields_get(record->payload, "reason", &terms->arena),
+				  fields_get(record->payload, "by", &terms->arena));
+	case RECORD_EXPIRE:
+		policy = terms_policy(terms, record->seq);
+		policy = policy ? policy : &none;
+		return read_order(terms, record, policy->reason, policy->by);
 	case RECORD_RELEASE:
 		return read_release(terms, record);
-	case RECORD_RETENTION:
-		return read_policy(terms, record);
-	case RECORD_ERASE:
-	case RECORD_EXPIRE:
-		return read_removal(terms, record);
-	case RECORD_ERASE_DONE:
-		return read_done(terms, record);
 	default:
-		return true;
+		return record->kind != RECORD_ERASE_DONE || read_done(terms, record);
 	}
 }
 
@@ -151,27 +132,22 @@ const struct hold *terms_hold_on(const struct terms *terms, uint64_t session, ui
 static struct removal_index overlay(struct removal_index top, struct removal_index under)
 {
 	struct removal_index out = {0};
-	size_t next = 0;
 
-	for (size_t i = 0; i < under.len; i++) {
-		struct removed_range rest = under.items[i];
+	for (size_t upper = 0, lower = 0; upper < top.len || lower < under.len;) {
+		uint64_t done = out.len ? out.items[out.len - 1].end : 0;
+		uint64_t limit = upper < top.len ? top.items[upper].first : UINT64_MAX;
 
-		while (rest.records.first < rest.records.end) {
-			struct removed_range bare = rest;
-
-			while (next < top.len && top.items[next].records.end <= rest.records.first)
-				*LIST_PUSH(&out) = top.items[next++];
-			if (next < top.len)
-				bare.records.end =
-					MIN(bare.records.end, top.items[next].records.first);
-			if (bare.records.first < bare.records.end)
-				*LIST_PUSH(&out) = bare;
-			rest.records.first =
-				next < top.len ? top.items[next].records.end : UINT64_MAX;
+		if (lower == under.len || MAX(done, under.items[lower].first) >= limit) {
+			*LIST_PUSH(&out) = top.items[upper++];
+			continue;
 		}
+		const struct removed_range next = under.items[lower];
+
+		if (done < next.end)
+			*LIST_PUSH(&out) = (struct removed_range){
+				MAX(done, next.first), MIN(next.end, limit), next.removal};
+		lower += next.end <= limit;
 	}
-	while (next < top.len)
-		*LIST_PUSH(&out) = top.items[next++];
 	free(top.items);
 	free(under.items);
 	return out;
@@ -189,7 +165,8 @@ static struct removal_index index_of(const struct terms *terms, bool by_policy, 
 		return overlay(index_of(terms, by_policy, first, middle),
 			       index_of(terms, by_policy, middle, end));
 	for (size_t i = 0; removal->by_policy == by_policy && i < removal->records.len; i++)
-		*LIST_PUSH(&out) = (struct removed_range){removal->records.items[i], first};
+		*LIST_PUSH(&out) = (struct removed_range){removal->records.items[i].first,
+							  removal->records.items[i].end, first};
 	return out;
 }
 
@@ -198,7 +175,7 @@ static int locate(const void *key, const void *item)
 	uint64_t seq = *(const uint64_t *)key;
 	const struct removed_range *removed = item;
 
-	return (seq >= removed->records.end) - (seq < removed->records.first);
+	return (seq >= removed->end) - (seq < removed->first);
 }
 
 /* A log gains an expiry a day and is asked this of every expired record, so it has an index. */

@@ -9,12 +9,12 @@
 
 struct hold {
 	uint64_t seq;
-	uint64_t released; /* the record that released it, or 0 */
 	int64_t time;
+	struct slice reason, by;
+	uint64_t released; /* the record that released it, or 0 */
 	bool everything;
 	struct ranges sessions;
 	struct slice fields; /* all of the order, for its scope */
-	struct slice reason, by;
 };
 
 struct keep_rule {
@@ -24,24 +24,25 @@ struct keep_rule {
 
 struct retention {
 	uint64_t seq;
-	int64_t time, floor;
-	LIST(struct keep_rule) rules;
+	int64_t time;
 	struct slice reason, by;
+	int64_t floor;
+	LIST(struct keep_rule) rules;
 };
 
 /* An order to erase, or the log's own notice that it applied the retention policy. */
 struct removal {
 	uint64_t seq;
-	uint64_t done; /* the record that says it is complete, or 0 */
 	int64_t time;
+	struct slice reason, by; /* for an expiry, the policy's */
+	uint64_t done;		 /* the record that says it is complete, or 0 */
 	bool by_policy;
 	struct ranges records;
-	struct slice reason, by;
 };
 
 /* Records for which one removal answers. */
 struct removed_range {
-	struct range records;
+	uint64_t first, end;
 	size_t removal; /* its place in `removals` */
 };
 

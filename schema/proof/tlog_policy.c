@@ -1,24 +1,20 @@
 #include "schema/proof/tlog_policy.h"
 
+#include <ctype.h>
+
+#include "schema/base/file.h"
 #include "schema/base/timestamp.h"
 
 #define LOGS_MAX 1000
 
-static bool is_blank(uint8_t byte)
-{
-	return byte == ' ' || byte == '\t';
-}
-
 /* Empty at the end of the line. */
 static struct slice take_word(struct slice *line)
 {
-	struct slice word = {0};
-	size_t len = 0;
+	struct slice rest = slice_trim(*line), word = {rest.ptr, 0};
 
-	*line = slice_trim(*line);
-	while (len < line->len && !is_blank(line->ptr[len]))
-		len++;
-	slice_take(line, len, &word);
+	while (word.len < rest.len && !isblank(rest.ptr[word.len]))
+		word.len++;
+	*line = slice_from(rest, word.len);
 	return word;
 }
 
@@ -37,20 +33,6 @@ static bool take_defined(const struct tlog_policy *policy, struct slice *line, u
 
 	*ret = find_name(policy, name);
 	return *ret || err_set(err, ERR_INPUT, "no earlier line defines \"%.*s\"", SLICE_FMT(name));
-}
-
-static bool take_new_name(struct tlog_policy *policy, struct slice *line, struct policy_name *ret,
-			  struct err *err)
-{
-	struct slice name = take_word(line);
-
-	if (slice_is(name, "none") || find_name(policy, name))
-		return err_set(err, ERR_INPUT, "the name \"%.*s\" is taken", SLICE_FMT(name));
-	if (policy->names.len == POLICY_NAMES_MAX)
-		return err_set(err, ERR_INPUT, "more than %d witnesses and groups",
-			       POLICY_NAMES_MAX);
-	ret->name = (const char *)arena_copy(&policy->arena, name).ptr;
-	return true;
 }
 
 /* One key under two names would count twice towards a quorum. */
@@ -72,88 +54,83 @@ static bool take_log(struct tlog_policy *policy, struct slice *line, struct err 
 {
 	struct vkey key;
 
-	if (!take_new_key(policy, line, &key, err))
-		return false;
-	if (key.type != KEY_SIGNS)
-		return err_set(err, ERR_INPUT, "that is a witness's key, not a log's");
 	if (policy->logs.len == LOGS_MAX)
 		return err_set(err, ERR_INPUT, "more than %d logs", LOGS_MAX);
+	if (!take_new_key(policy, line, &key, err))
+		return false;
 	take_word(line); /* its URL */
 	*LIST_PUSH(&policy->logs) = key;
-	return true;
+	return key.type == KEY_SIGNS ||
+	       err_set(err, ERR_INPUT, "that is a witness's key, not a log's");
 }
 
-static bool take_witness(struct tlog_policy *policy, struct slice *line, struct err *err)
+static bool take_witness(struct tlog_policy *policy, struct slice *line,
+			 struct policy_name *witness, struct err *err)
 {
-	struct policy_name witness = {.is_witness = true};
-
-	if (!take_new_name(policy, line, &witness, err) ||
-	    !take_new_key(policy, line, &witness.key, err))
+	if (!take_new_key(policy, line, &witness->key, err))
 		return false;
 	/* Some witnesses publish their key as a plain signing key. */
-	vkey_retype(&witness.key, KEY_COSIGNS);
+	vkey_retype(&witness->key, KEY_COSIGNS);
 	struct slice url = take_word(line);
 
-	if (url.len && !slice_starts(url, SLICE("http://")) &&
-	    !slice_starts(url, SLICE("https://")))
+	if (url.len && !slice_starts_any(url, WORDS("http://", "https://")))
 		return err_set(err, ERR_INPUT, "a witness's URL starts with http:// or https://");
 	url.len -= slice_ends(url, SLICE("/"));
-	if (url.len)
-		witness.url = (const char *)arena_copy(&policy->arena, url).ptr;
-	*LIST_PUSH(&policy->names) = witness;
+	witness->url = url.len ? (const char *)arena_copy(&policy->arena, url).ptr : NULL;
 	return true;
 }
 
-static bool take_group(struct tlog_policy *policy, struct slice *line, struct err *err)
-{
-	struct policy_name group = {0};
-	uint64_t count = 0;
-
-	if (!take_new_name(policy, line, &group, err))
-		return false;
-	struct slice needed = take_word(line);
-
-	for (uint64_t member = 0; line->len; count++) {
-		if (!take_defined(policy, line, &member, err))
-			return false;
-		if (group.members & member)
-			return err_set(err, ERR_INPUT, "the group lists a member twice");
-		group.members |= member;
-	}
-	if (!slice_to_u64(needed, &group.needed))
-		group.needed = slice_is(needed, "all") ? count : slice_is(needed, "any");
-	if (!group.needed || group.needed > count)
-		return err_set(err, ERR_INPUT,
-			       "a group needs all, any, or from 1 to the number of its members");
-	*LIST_PUSH(&policy->names) = group;
-	return true;
-}
-
-static bool parse_line(struct tlog_policy *policy, struct slice line, size_t *quorums,
+static bool take_group(struct tlog_policy *policy, struct slice *line, struct policy_name *group,
 		       struct err *err)
 {
-	struct slice word = take_word(&line);
-	bool ok = false;
+	struct slice needed = take_word(line);
+	uint64_t count = 0;
 
-	if (!word.len || word.ptr[0] == '#')
-		return true;
-	if (memchr(line.ptr, 0, line.len))
-		return err_set(err, ERR_INPUT, "it holds a NUL");
-	if (slice_is(word, "log")) {
-		ok = take_log(policy, &line, err);
-	} else if (slice_is(word, "witness")) {
-		ok = take_witness(policy, &line, err);
-	} else if (slice_is(word, "group")) {
-		ok = take_group(policy, &line, err);
-	} else if (slice_is(word, "quorum")) {
-		++*quorums;
-		if (slice_is(slice_trim(line), "none"))
-			return true;
-		ok = take_defined(policy, &line, &policy->quorum, err);
-	} else {
-		return err_set(err, ERR_INPUT, "expected log, witness, group or quorum");
+	for (uint64_t member = 0; line->len; count++, group->members |= member) {
+		if (!take_defined(policy, line, &member, err))
+			return false;
+		if (group->members & member)
+			return err_set(err, ERR_INPUT, "the group lists a member twice");
 	}
-	return ok && (!line.len || err_set(err, ERR_INPUT, "it has too many words"));
+	if (!slice_to_u64(needed, &group->needed))
+		group->needed = slice_is(needed, "all") ? count : slice_is(needed, "any");
+	return (group->needed && group->needed <= count) ||
+	       err_set(err, ERR_INPUT,
+		       "a group needs all, any, or from 1 to the number of its members");
+}
+
+static bool take_name(struct tlog_policy *policy, struct slice *line, bool is_witness,
+		      struct err *err)
+{
+	struct slice name = arena_copy(&policy->arena, take_word(line));
+	struct policy_name entry = {.name = (const char *)name.ptr, .is_witness = is_witness};
+
+	if (slice_is(name, "none") || find_name(policy, name))
+		return err_set(err, ERR_INPUT, "the name \"%.*s\" is taken", SLICE_FMT(name));
+	if (policy->names.len == POLICY_NAMES_MAX)
+		return err_set(err, ERR_INPUT, "more than %d witnesses and groups",
+			       POLICY_NAMES_MAX);
+	if (!(is_witness ? take_witness : take_group)(policy, line, &entry, err))
+		return false;
+	*LIST_PUSH(&policy->names) = entry;
+	return true;
+}
+
+static bool take_entry(struct tlog_policy *policy, struct slice word, struct slice *line,
+		       struct err *err)
+{
+	if (memchr(line->ptr, 0, line->len))
+		return err_set(err, ERR_INPUT, "it holds a NUL");
+	if (slice_is(word, "log"))
+		return take_log(policy, line, err);
+	if (slice_is(word, "witness") || slice_is(word, "group"))
+		return take_name(policy, line, slice_is(word, "witness"), err);
+	if (!slice_is(word, "quorum"))
+		return err_set(err, ERR_INPUT, "expected log, witness, group or quorum");
+	if (!slice_is(slice_trim(*line), "none"))
+		return take_defined(policy, line, &policy->quorum, err);
+	take_word(line);
+	return true;
 }
 
 bool tlog_policy_parse(struct slice text, struct tlog_policy *ret, struct err *err)
@@ -162,12 +139,30 @@ bool tlog_policy_parse(struct slice text, struct tlog_policy *ret, struct err *e
 	size_t quorums = 0;
 
 	tlog_policy_free(ret);
-	for (size_t number = 1; slice_split(&text, '\n', &line); number++)
-		if (!parse_line(ret, line, &quorums, err))
+	for (size_t number = 1; slice_split(&text, '\n', &line); number++) {
+		struct slice word = take_word(&line);
+
+		if (!word.len || word.ptr[0] == '#')
+			continue;
+		quorums += slice_is(word, "quorum");
+		if (!take_entry(ret, word, &line, err))
 			return err_wrap(err, "line %zu", number);
+		if (line.len)
+			return err_set(err, ERR_INPUT, "line %zu: it has too many words", number);
+	}
 	return quorums == 1 ||
 	       err_set(err, ERR_INPUT,
 		       "a policy needs one line \"quorum NAME\" or \"quorum none\"");
+}
+
+bool tlog_policy_load(const char *path, struct tlog_policy *ret, struct err *err)
+{
+	struct buf text = {0};
+	bool ok = file_read_text(path, MIB, &text, err) &&
+		  (tlog_policy_parse(buf_slice(&text), ret, err) || err_wrap(err, "%s", path));
+
+	buf_free(&text);
+	return ok;
 }
 
 bool tlog_policy_met(const struct tlog_policy *policy, uint64_t witnesses)
@@ -205,22 +200,17 @@ uint64_t tlog_policy_read_cosignatures(const struct tlog_policy *policy,
 				       const struct checkpoint *checkpoint,
 				       struct cosignings *cosignings)
 {
-	uint64_t forged = 0;
+	uint64_t forged = 0, seconds = 0;
 
 	for (size_t i = 0; i < policy->names.len; i++) {
-		uint64_t seconds = 0;
-
-		if (!policy->names.items[i].is_witness)
-			continue;
+		/* A group's key is empty, and so names no line. */
 		enum note_verdict verdict =
 			note_check(&checkpoint->note, &policy->names.items[i].key, &seconds);
+		int64_t time = (int64_t)MIN(seconds, INT64_MAX / TIME_SECOND) * TIME_SECOND;
 
-		if (verdict == NOTE_FORGED)
-			forged |= policy_bit(i);
+		forged |= verdict == NOTE_FORGED ? policy_bit(i) : 0;
 		if (verdict == NOTE_SIGNED)
-			*LIST_PUSH(cosignings) = (struct cosigning){
-				i, checkpoint->size,
-				MIN((int64_t)seconds, INT64_MAX / TIME_SECOND) * TIME_SECOND};
+			*LIST_PUSH(cosignings) = (struct cosigning){i, checkpoint->size, time};
 	}
 	return forged;
 }

@@ -30,6 +30,7 @@ static inline uint64_t policy_bit(size_t place)
 }
 
 MUST_USE bool tlog_policy_parse(struct slice text, struct tlog_policy *ret, struct err *err);
+MUST_USE bool tlog_policy_load(const char *path, struct tlog_policy *ret, struct err *err);
 /* Whether those witnesses make the quorum. Where none is asked for, any one will do. */
 bool tlog_policy_met(const struct tlog_policy *policy, uint64_t witnesses);
 /* The listed log key that signed it, or NULL. */

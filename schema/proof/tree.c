@@ -2,12 +2,7 @@
 
 #include <assert.h>
 
-struct hash tree_leaf_hash(struct slice entry)
-{
-	return hash_in(HASH_LEAF, entry, (struct slice){0});
-}
-
-static struct hash parent_hash(struct hash left, struct hash right)
+struct hash node_hash(struct hash left, struct hash right)
 {
 	return hash_in(HASH_NODE, hash_slice(&left), hash_slice(&right));
 }
@@ -35,7 +30,7 @@ void span_add(struct span *span, const struct node *node, tree_node_fn *merged, 
 	       (top.first >> top.level & 1)) {
 		const struct node *left = &span->nodes[--span->len];
 
-		top = (struct node){left->first, top.level + 1, parent_hash(left->hash, top.hash)};
+		top = (struct node){left->first, top.level + 1, node_hash(left->hash, top.hash)};
 		if (merged)
 			merged(context, &top);
 	}
@@ -60,7 +55,7 @@ struct hash span_root(const struct span *span)
 	struct hash root = span->nodes[span->len - 1].hash;
 
 	for (size_t i = span->len - 1; i-- > 0;)
-		root = parent_hash(span->nodes[i].hash, root);
+		root = node_hash(span->nodes[i].hash, root);
 	return root;
 }
 
@@ -69,7 +64,7 @@ bool span_decode(struct slice hashes, uint64_t first, uint64_t end, struct span 
 	span_start(ret, first);
 	while (ret->end < end) {
 		struct node node = {.first = ret->end, .level = tree_largest_level(ret->end, end)};
-		if (!hash_take(&hashes, &node.hash))
+		if (!slice_take_copy(&hashes, &node.hash, HASH_SIZE))
 			return false;
 		span_add(ret, &node, NULL, NULL);
 	}
@@ -89,23 +84,6 @@ bool span_extend(struct span *span, uint64_t end, const struct tree_source *sour
 	return true;
 }
 
-bool tree_subtree_root(const struct tree_source *source, uint64_t first, uint64_t size,
-		       struct hash *ret, struct err *err)
-{
-	struct span span;
-
-	span_start(&span, first);
-	if (!span_extend(&span, first + size, source, err))
-		return false;
-	*ret = span_root(&span);
-	return true;
-}
-
-bool tree_root(const struct tree_source *source, uint64_t size, struct hash *ret, struct err *err)
-{
-	return tree_subtree_root(source, 0, size, ret, err);
-}
-
 /*
  * RFC 9162, 2.1.3.2 and 2.1.4.2: climb from place `node` of a row that ends at `last`. Both roots
  * start as that node's hash. `*older` takes only left siblings, so it is of the tree that ends
@@ -121,9 +99,8 @@ static bool climb(const struct hash *siblings, size_t len, uint64_t node, uint64
 		while (node == last && !(node & 1))
 			node = last = last >> 1;
 		if (node & 1)
-			*older = parent_hash(siblings[i], *older);
-		*newer = node & 1 ? parent_hash(siblings[i], *newer)
-				  : parent_hash(*newer, siblings[i]);
+			*older = node_hash(siblings[i], *older);
+		*newer = node & 1 ? node_hash(siblings[i], *newer) : node_hash(*newer, siblings[i]);
 	}
 	return !last;
 }

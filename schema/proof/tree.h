@@ -28,7 +28,7 @@ struct span {
 
 typedef void tree_node_fn(void *context, const struct node *node);
 
-struct hash tree_leaf_hash(struct slice entry);
+struct hash node_hash(struct hash left, struct hash right);
 /* The level of the largest full subtree that starts at `first` and stops by `end`. */
 unsigned tree_largest_level(uint64_t first, uint64_t end);
 
@@ -55,10 +55,6 @@ struct tree_source {
 /* Extend `span` up to leaf `end`. */
 MUST_USE bool span_extend(struct span *span, uint64_t end, const struct tree_source *source,
 			  struct err *err);
-MUST_USE bool tree_subtree_root(const struct tree_source *source, uint64_t first, uint64_t size,
-				struct hash *ret, struct err *err);
-MUST_USE bool tree_root(const struct tree_source *source, uint64_t size, struct hash *ret,
-			struct err *err);
 
 /* A proof's hashes, deepest first. */
 struct proof {

@@ -37,14 +37,11 @@ bool trust_parse(struct slice text, struct trust *ret, struct err *err)
 
 bool revocations_parse(struct slice text, struct revocations *ret, struct err *err)
 {
-	struct arena arena = {0};
-	bool ok = ranges_parse(fields_get(text, "revoked", &arena), INT64_MAX, &ret->records) &&
-		  (!fields_have(text, "revocation") ||
-		   (fields_get_count(text, "revocation", &ret->last) &&
-		    fields_get_hash(text, "revocation-hash", &ret->hash)));
-
-	arena_free(&arena);
-	return ok || err_set(err, ERR_INPUT, "its lines on revoked keys are damaged");
+	return (ranges_parse(fields_raw(text, "revoked"), INT64_MAX, &ret->records) &&
+		(!fields_have(text, "revocation") ||
+		 (fields_get_count(text, "revocation", &ret->last) &&
+		  fields_get_hash(text, "revocation-hash", &ret->hash)))) ||
+	       err_set(err, ERR_INPUT, "its lines on revoked keys are damaged");
 }
 
 bool trust_equal(const struct trust *a, const struct trust *b)

@@ -17,6 +17,7 @@ static bool decode(struct block *block, struct slice stored, uint8_t shape, stru
 	*block = (struct block){.first = 5, .seeded = shape & 1};
 	if (!block_decode(block, stored, shape >> 1, &err))
 		return false;
+	span_start(ret_span, block->first);
 	block_hash(block, ret_span);
 	return true;
 }
@@ -62,7 +63,7 @@ static void read_keys(struct slice input)
 
 static void read_proofs(struct slice input)
 {
-	struct consistency consistency = {0};
+	struct tlog_proof consistency = {0};
 	struct tlog_proof proof = {0};
 	enum disclosure disclosure;
 	struct record record = {0};
@@ -72,12 +73,12 @@ static void read_proofs(struct slice input)
 	if (tlog_proof_parse(input, &proof, &err)) {
 		(void)!tlog_proof_record(&proof, &record, &disclosure, &err);
 		(void)tlog_proof_includes(&proof, record.hash);
+		(void)consistency_holds(&proof, proof.checkpoint.root);
 		tlog_proof_format(&proof, &out);
 	}
-	if (consistency_parse(input, &consistency, &err) ||
-	    consistency_file_parse(input, &out, &consistency, &err))
+	if (consistency_parse(input, &consistency, &err))
 		(void)consistency_holds(&consistency, consistency.checkpoint.root);
-	tlog_proof_free(&proof);
+	buf_free(&proof.extra);
 	buf_free(&out);
 }
 
@@ -99,7 +100,7 @@ static void ask_witness(struct slice request, const struct checkpoint *checkpoin
 void fuzz_notes(struct slice input)
 {
 	struct cosignings cosignings = {0};
-	struct consistency request = {0};
+	struct tlog_proof request = {0};
 	struct tlog_policy policy = {0};
 	struct checkpoint checkpoint;
 	struct slice text = input;
@@ -157,7 +158,7 @@ void show_report(const struct report *report)
 	report_put_members(report, &anchors, &out);
 	expect_members(&out);
 	report_headline(report, &anchors, &out);
-	report_details(report, &anchors, &out);
+	report_details(report, &anchors, FOR_OWNER, &out);
 	buf_free(&out);
 }
 

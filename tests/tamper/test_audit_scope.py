@@ -5,7 +5,8 @@ import subprocess
 import pytest
 from harness import BUILD, ROOT
 
-LINES_MAX = 7080
+LINES_MAX = 6210
+LINES_MAX_WITHOUT_LOGS = 4700
 FORBIDDEN = re.compile(
     r"crypto_sign(_detached|_seed_keypair|_keypair)?|ZSTD_compress\w*|sqlite3_wal_checkpoint\w*"
     r"|popen|system|v?fork|clone|f?exec\w+|posix_spawnp?|dlopen|pthread_create|socket|connect"
@@ -30,9 +31,37 @@ def linked(tmp_path_factory):
     return program, done.stderr
 
 
+def reading_order():
+    """The manual's two lists: the files for bundles and proofs, and those for logs alone."""
+    section = (ROOT / "docs/format.md").read_text().split("## Reading the verifier")[1]
+    return [[f"{folder}/{name.strip('`')}"
+             for folder, names in re.findall(r"^\|.*\| `([a-z/]+)` \| (.*) \|$", table, re.M)
+             for name in names.split()]
+            for table in section.split("\n## ")[0].split("|---|---|---|")[1:]]
+
+
+def lines_in(names):
+    return sum((ROOT / name).read_text().count("\n") for name in names)
+
+
+def symbols(names, which):
+    objects = [BUILD / "obj" / name.replace(".c", ".o") for name in names]
+    return set(subprocess.check_output(["nm", "-gj", which, *objects], text=True).split())
+
+
 def test_it_stays_within_its_size():
-    lines = sum((ROOT / name).read_text().count("\n") for name in setting("VERIFIER_SOURCES"))
-    assert 0 < lines <= LINES_MAX
+    assert 0 < lines_in(setting("VERIFIER_SOURCES")) <= LINES_MAX
+    assert 0 < lines_in(reading_order()[0]) <= LINES_MAX_WITHOUT_LOGS
+
+
+def test_bundles_and_proofs_need_no_code_that_reads_a_log():
+    evidence, logs = reading_order()
+    of_logs = {name for name in symbols(logs, "--defined-only") if not name.startswith("_")}
+    main = ["tui/cli/verify_main.c"]
+    called = symbols(set(evidence) - set(main), "--undefined-only")
+    assert symbols(main, "--undefined-only") & of_logs == {"verify_open", "verify_store",
+                                                           "store_close"}
+    assert [name for name in called if name in of_logs or re.match("sqlite3_|ZSTD_", name)] == []
 
 
 def test_it_calls_every_function_that_it_links(linked):
@@ -47,7 +76,4 @@ def test_it_imports_nothing_that_signs_writes_or_runs(linked):
 
 
 def test_the_manual_gives_a_reading_order_for_just_those_files():
-    section = (ROOT / "docs/format.md").read_text().split("## Reading the verifier")[1]
-    rows = re.findall(r"^\|.*\| `([a-z/]+)` \| (.*) \|$", section.split("\n## ")[0], re.M)
-    listed = [f"{folder}/{name.strip('`')}" for folder, names in rows for name in names.split()]
-    assert sorted(listed) == sorted(setting("VERIFIER_SOURCES"))
+    assert sorted(sum(reading_order(), [])) == sorted(setting("VERIFIER_SOURCES"))

@@ -7,6 +7,11 @@
 
 #define LEAVES_MAX 100
 
+static struct hash leaf_hash(struct slice entry)
+{
+	return hash_in(HASH_LEAF, entry, (struct slice){0});
+}
+
 static struct arena arena;
 static struct hash leaves[LEAVES_MAX];
 static struct err err;
@@ -99,7 +104,7 @@ static void check_root(struct json row)
 	struct span span = {0};
 
 	JSON_EACH (leaf, json_get(row, "leaves_hex"))
-		span_add_leaf(&span, tree_leaf_hash(from_hex(json_text(leaf.value, &arena))));
+		span_add_leaf(&span, leaf_hash(from_hex(json_text(leaf.value, &arena))));
 	assert_true(slice_is(text_of(row, "root_hex"), hash_hex(span_root(&span)).text));
 }
 
@@ -143,7 +148,7 @@ static void check_checkpoint(struct json row)
 	struct buf made = {0};
 
 	JSON_EACH (entry, json_get(row, "entries"))
-		span_add_leaf(&span, tree_leaf_hash(json_text(entry.value, &arena)));
+		span_add_leaf(&span, leaf_hash(json_text(entry.value, &arena)));
 	checkpoint_sign(&made, slice_str(key.name), span.end, span_root(&span),
 			(const struct signer *const[]){signer}, 1);
 	assert_true(slice_equal(buf_slice(&made), text_of(row, "checkpoint")));
@@ -208,11 +213,11 @@ static void check_proof_file(struct json row)
 
 	assert_ok(tlog_proof_parse(text_of(row, "proof"), &proof, &err));
 	assert_true(checkpoint_is_from(&proof.checkpoint, &key));
-	assert_true(tlog_proof_includes(&proof, tree_leaf_hash(text_of(row, "entry"))));
-	assert_false(tlog_proof_includes(&proof, tree_leaf_hash(SLICE("another entry"))));
+	assert_true(tlog_proof_includes(&proof, leaf_hash(text_of(row, "entry"))));
+	assert_false(tlog_proof_includes(&proof, leaf_hash(SLICE("another entry"))));
 	tlog_proof_format(&proof, &again);
 	assert_true(slice_equal(arena_adopt(&arena, &again), text_of(row, "proof")));
-	tlog_proof_free(&proof);
+	buf_free(&proof.extra);
 }
 
 CASE(roots_match_the_vectors)
@@ -359,7 +364,7 @@ CASE(every_proof_in_trees_up_to_100_holds_and_no_corruption_does)
 		const uint8_t prefixed[] = {0, (uint8_t)size};
 
 		crypto_hash_sha256(leaves[size - 1].bytes, prefixed, sizeof(prefixed));
-		span_add_leaf(&span, tree_leaf_hash(slice_of(prefixed + 1, 1)));
+		span_add_leaf(&span, leaf_hash(slice_of(prefixed + 1, 1)));
 		roots[size] = root_by_definition(0, size);
 		assert_true(hash_equal(span_root(&span), roots[size]));
 		for (uint64_t at = 0; at < size; at++) {
@@ -391,7 +396,7 @@ static bool proves_payload(struct slice file, const struct vkey *key, struct sli
 		     checkpoint_is_from(&proof.checkpoint, key) &&
 		     tlog_proof_matches(&record, payload);
 
-	tlog_proof_free(&proof);
+	buf_free(&proof.extra);
 	return holds;
 }
 
@@ -405,8 +410,8 @@ CASE(a_proof_file_carries_its_record_and_survives_no_changed_byte)
 	struct buf checkpoint = {0};
 	struct buf file = {0};
 
-	record_commit(&record);
-	record_chain(&record, leaves[0]);
+	record.prev = leaves[0];
+	record_hash(&record);
 	leaves[1] = record.hash;
 	checkpoint_sign(&checkpoint, slice_str(key->name), 3, root_by_definition(0, 3),
 			(const struct signer *const[]){signer}, 1);

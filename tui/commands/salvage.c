@@ -74,7 +74,7 @@ static void print_result(const struct salvage *salvage, const char *dir)
 	buf_add_byte(&lines, '\n');
 	add_moves(salvage, &lines);
 	add_later(&salvage->copy, &lines);
-	report_add_problems(&salvage->report, &lines);
+	report_add_problems(&salvage->report, FOR_OWNER, &lines);
 	buf_printf(&lines,
 		   "signer\t%s, which is new: give verifiers the new output of `tracewax trust`\n",
 		   vkey_label(&salvage->copy.trust.identity).text);

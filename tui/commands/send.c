@@ -50,8 +50,9 @@ static bool save_receipts(const char *dir, struct json answer, struct err *err)
 		struct tlog_proof proof = {0};
 
 		ok = ok && tlog_proof_parse(text, &proof, err) &&
+		     (proof.is_inclusion || err_set(err, ERR_INPUT, "a receipt names no record")) &&
 		     save_receipt(dir, proof.index, text, err);
-		tlog_proof_free(&proof);
+		buf_free(&proof.extra);
 	}
 	arena_free(&arena);
 	return ok;

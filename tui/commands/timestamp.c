@@ -102,11 +102,9 @@ static bool check_reply(const struct call *call, struct stamping *stamping, stru
 	const char *certificates = call_value(call, "tsa-certs");
 	struct anchors anchors = {0};
 	bool ok = stamp_take_token(buf_slice(&stamping->reply), &stamping->token, err) &&
+		  (!certificates || stamp_roots_load(certificates, &anchors.stamp_roots, err)) &&
 		  stamp_read(buf_slice(&stamping->token), stamping->checkpoint.note.text,
-			     &stamping->time, err) &&
-		  (!certificates ||
-		   (stamp_roots_load(certificates, &anchors.stamp_roots, err) &&
-		    stamp_check(buf_slice(&stamping->token), anchors.stamp_roots, err)));
+			     anchors.stamp_roots, &stamping->time, err);
 
 	anchors_free(&anchors);
 	return ok;

@@ -71,7 +71,7 @@ static void add_words(const struct fleet_run *run, enum verdict verdict, struct 
 	buf_printf(out, "\nThe fleet: %s%s%s\n", words[verdict],
 		   run->totals.salvaged ? "; a log was SALVAGED" : "",
 		   run->totals.revocations || run->totals.revoked ? "; a key was REVOKED" : "");
-	report_add_problems(&run->fleet.report, &details);
+	report_add_problems(&run->fleet.report, FOR_OWNER, &details);
 	buf_printf(&details, "logs\t%zu intact, %zu unanchored, %zu tampered",
 		   run->outcomes[STATUS_DONE],
 		   run->outcomes[STATUS_CAVEAT] - (size_t)run->totals.doubtful,

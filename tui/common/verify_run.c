@@ -26,6 +26,7 @@ static void take_answer(void *context, size_t witness, struct slice checkpoint,
 			anchors->policy_is_own;
 		anchors->answered |= policy_bit(witness);
 	} else {
+		buf_add_byte(&anchors->unanswered, '\t');
 		text_escape(&anchors->unanswered,
 			    slice_str(anchors->policy.names.items[witness].name));
 		buf_add_str(&anchors->unanswered, " gave no checkpoint: ");

@@ -112,7 +112,7 @@ static void add_report(struct page *page, const struct verify_task *verify)
 	struct slice line;
 	struct slice label;
 
-	report_details(&verify->report, &verify->catalog->anchors, &text);
+	report_details(&verify->report, &verify->catalog->anchors, FOR_OWNER, &text);
 	for (struct slice rest = buf_slice(&text); slice_split(&rest, '\n', &line);) {
 		if (!slice_cut(&line, '\t', &label))
 			continue;

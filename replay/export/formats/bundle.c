@@ -135,7 +135,7 @@ static enum bundle_tag tag_for(const struct bundler *bundler, const struct recor
 	if (ranges_have(&export->statement.withheld, record->seq))
 		return BUNDLE_WITHHELD;
 	if (ranges_have(&bundler->shown, record->seq) ||
-	    (in_body && statement_find(&export->statement, record->session)))
+	    (in_body && LIST_FIND(&export->statement.sessions, record->session)))
 		return record->erased ? BUNDLE_ERASED : BUNDLE_RECORD;
 	if (ranges_have(&export->uptime, record->seq))
 		return BUNDLE_WITHHELD;
@@ -331,6 +331,7 @@ static void free_bundler(void *state)
 	buf_free(&bundler->token);
 	ranges_free(&bundler->shown);
 	bundle_rules_free(&bundler->rules);
+	statement_free(&bundler->facts.statement);
 	report_free(&bundler->report);
 	free(bundler);
 }

@@ -126,9 +126,7 @@ static void add_lines(const struct export *export, struct slice lines, struct bu
 	struct slice label;
 
 	while (slice_split(&lines, '\n', &line)) {
-		/* Damage may lie in other sessions, and the advice on the pin is for its owner. */
-		if (!slice_cut(&line, '\t', &label) ||
-		    slice_starts_any(line, WORDS("sessions: ", "the pin is your")))
+		if (!slice_cut(&line, '\t', &label))
 			continue;
 		markup_between(out, "<tr><th>", label, "</th><td>");
 		html_add_typed(out, export, line);
@@ -244,7 +242,7 @@ void html_add_verification(const struct export *export)
 	struct buf details = {0};
 	struct buf trust = {0};
 
-	report_details(&export->report, export->plan->anchors, &details);
+	report_details(&export->report, export->plan->anchors, FOR_OTHERS, &details);
 	buf_add_str(out, "<table class=\"facts\">\n");
 	add_lines(export, buf_slice(&details), out);
 	trust_format(&store->trust, &trust);
