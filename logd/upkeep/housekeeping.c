@@ -40,9 +40,8 @@ static void tell_of_expiry(const struct expiry *expiry, housekeeper_tell_fn *tel
 	struct buf text = {0};
 	uint64_t told = 0;
 
-	buf_printf(&text, "the retention policy expired %s record%s, with %s session%s",
-		   text_count(records).text, plural(records), text_count(sessions).text,
-		   plural(sessions));
+	buf_printf(&text, "the retention policy expired %s, with %s",
+		   text_amount(records, "record").text, text_amount(sessions, "session").text);
 	for (uint64_t id = 0; told < SESSIONS_TOLD && ranges_next(&expiry->whole_sessions, &id);
 	     id++)
 		buf_printf(&text, "%s@%" PRIu64, told++ ? ", " : ": ", id);
@@ -53,8 +52,8 @@ static void tell_of_expiry(const struct expiry *expiry, housekeeper_tell_fn *tel
 	text.len = 0;
 	buf_printf(
 		&text,
-		"WARNING: the expiry of %s session%s waits, because nothing but the clock says that the time has come. It reads %s; see `tracewax retention apply --dry-run`",
-		text_count(expiry->waiting).text, plural(expiry->waiting),
+		"WARNING: the expiry of %s waits, because nothing but the clock says that the time has come. It reads %s; see `tracewax retention apply --dry-run`",
+		text_amount(expiry->waiting, "session").text,
 		time_local(expiry->now, "%Y-%m-%d %H:%M %Z").text);
 	if (expiry->waiting)
 		tell(context, buf_str(&text));

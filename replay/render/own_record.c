@@ -35,7 +35,7 @@ static bool as_times(struct describer *describer, struct slice value)
 
 	if (!slice_to_u64(value, &count))
 		return false;
-	buf_printf(&describer->phrase, "%s time%s", text_count(count).text, plural(count));
+	buf_add_str(&describer->phrase, text_amount(count, "time").text);
 	return true;
 }
 

@@ -135,8 +135,8 @@ bool review_results_check_used(const struct review_results *results, struct err 
 		unused += !results->list.items[i].used;
 	return !unused ||
 	       err_set(err, ERR_INPUT,
-		       "%s result%s fit no part of these runs; give the options that wrote the batch. A run that has changed since needs a new review",
-		       text_count(unused).text, plural(unused));
+		       "%s fit no part of these runs; give the options that wrote the batch. A run that has changed since needs a new review",
+		       text_amount(unused, "result").text);
 }
 
 void review_results_free(struct review_results *results)

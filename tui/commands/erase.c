@@ -50,9 +50,8 @@ static bool preview(const struct call *call, struct data_subject *subject, struc
 		say("WARNING: the text stays in record %s: keys, orders and senders in use cannot be erased",
 		    buf_str(&out));
 	if (ok && plan->other_case.len)
-		say("WARNING: this leaves %s record%s with the text in another case; add -i to erase those too",
-		    text_count(ranges_count(&plan->other_case)).text,
-		    plural(ranges_count(&plan->other_case)));
+		say("WARNING: this leaves %s with the text in another case; add -i to erase those too",
+		    text_amount(ranges_count(&plan->other_case), "record").text);
 	if (ok && plan->early && !plan->hold)
 		say("WARNING: this erasure is early, so `tracewax verify` will exit 3 until you acknowledge it, and an export that may cover these sessions always will");
 	buf_free(&out);

@@ -122,11 +122,9 @@ static void say_written(const struct export *export, const char *path)
 	struct buf text = {0};
 
 	if (sessions) {
-		buf_printf(&text, "exported %s session%s", text_count(sessions).text,
-			   plural(sessions));
+		buf_printf(&text, "exported %s", text_amount(sessions, "session").text);
 		if (export->plan->exporter->part)
-			buf_printf(&text, " (%s step%s)", text_count(export->steps).text,
-				   plural(export->steps));
+			buf_printf(&text, " (%s)", text_amount(export->steps, "step").text);
 	} else {
 		buf_add_str(&text, "the selection is empty: exported no session");
 	}
@@ -161,28 +159,28 @@ static void say_contents(const struct export *export)
 			    ? "the bundle is strict: it proves that no step of its sessions is missing"
 			    : "the bundle proves that no step is missing before each session's last, but only claims that none came after; add --strict to prove that too");
 	if (untested)
-		say("left out %s session%s, from @%" PRIu64
+		say("left out %s, from @%" PRIu64
 		    " on, that may have matched before an erasure or expiry",
-		    text_count(untested).text, plural(untested), export->untested.items[0].first);
+		    text_amount(untested, "session").text, export->untested.items[0].first);
 	if (export->revoked)
 		say("WARNING: a key that was later revoked signed %s of its steps, which are marked",
 		    text_count(export->revoked).text);
 	if (export->report.shortfall)
 		say("WARNING: the log is consistent, but %s", export->report.shortfall);
 	if (withheld)
-		say("withheld %s payload%s", text_count(withheld).text, plural(withheld));
+		say("withheld %s", text_amount(withheld, "payload").text);
 	if (secret && !export->plan->withhold.secrets)
 		say("%s of those hold%s a secret; --reveal includes %s", text_count(secret).text,
 		    secret == 1 ? "s" : "", secret == 1 ? "it" : "them");
 	if (export->masked)
-		say("masked secrets in %s step%s; --reveal keeps them",
-		    text_count(export->masked).text, plural(export->masked));
+		say("masked secrets in %s; --reveal keeps them",
+		    text_amount(export->masked, "step").text);
 	if (export->plan->subject)
-		say("masked other people in %s place%s. In running text it finds only the names that the log knows, so read the file before you send it, and give other names as --mask",
-		    text_count(export->others.masked).text, plural(export->others.masked));
+		say("masked other people in %s. In running text it finds only the names that the log knows, so read the file before you send it, and give other names as --mask",
+		    text_amount(export->others.masked, "place").text);
 	if (export->parted)
-		say("read %s very long session%s in parts: a call and a result that lie far apart are not paired",
-		    text_count(export->parted).text, plural(export->parted));
+		say("read %s in parts: a call and a result that lie far apart are not paired",
+		    text_amount(export->parted, "very long session").text);
 }
 
 static void report_export(struct export_request *request, size_t place, const char *path)

@@ -60,8 +60,7 @@ static void on_caught_up(void *context, uint64_t accepted)
 	if (report->next_report &&
 	    (accepted == report->reported || time_monotonic() < report->next_report))
 		return;
-	say("%s new record%s so far; waiting for more", text_count(accepted).text,
-	    plural(accepted));
+	say("%s so far; waiting for more", text_amount(accepted, "new record").text);
 	report->reported = accepted;
 	report->next_report = time_monotonic() + REPORT_EVERY;
 }
@@ -121,10 +120,9 @@ static void print_summary(const struct import *import, bool json)
 			put_discovered(&out, import->discovery);
 		buf_add_str(&out, "}\n");
 	} else if (import->files || counts->accepted) {
-		buf_printf(&out, "Imported %s new record%s from %s file%s (%s)",
-			   text_count(counts->accepted).text, plural(counts->accepted),
-			   text_count(import->files).text, plural(import->files),
-			   text_bytes(import->bytes).text);
+		buf_printf(&out, "Imported %s from %s (%s)",
+			   text_amount(counts->accepted, "new record").text,
+			   text_amount(import->files, "file").text, text_bytes(import->bytes).text);
 		add_count(&out, counts->unparsed, "of them unparsed");
 		add_count(&out, counts->conflicts, "of them in conflict");
 		add_count(&out, counts->duplicates, "already in the log");
@@ -243,9 +241,9 @@ static bool discover(struct discovery *discovery, struct import *import, bool *r
 		if (access(found->folder, F_OK) == 0 && !folders_walk(&walk, found->folder, err))
 			return false;
 		if (found->files)
-			say("found %s: %s file%s (%s) in %s", found->place->agent,
-			    text_count(found->files).text, plural(found->files),
-			    text_bytes(found->bytes).text, found->folder);
+			say("found %s: %s (%s) in %s", found->place->agent,
+			    text_amount(found->files, "file").text, text_bytes(found->bytes).text,
+			    found->folder);
 		*ret_any |= found->files > 0;
 	}
 	return true;

@@ -82,8 +82,8 @@ static void print_trail(struct buf *out, const struct origin *origin, const stru
 	buf_printf(out, "\n  from %s", source_words(trail->source));
 	output_colour(out, COLOUR_NONE);
 	if (trail->other_sessions)
-		buf_printf(out, "; also in %s other session%s",
-			   text_count(trail->other_sessions).text, plural(trail->other_sessions));
+		buf_printf(out, "; also in %s",
+			   text_amount(trail->other_sessions, "other session").text);
 	buf_add_byte(out, '\n');
 	for (size_t i = 0; i < trail->here.list.len; i++) {
 		const struct sighting *sighting = &trail->here.list.items[i];
@@ -97,7 +97,7 @@ static void print_trail(struct buf *out, const struct origin *origin, const stru
 	for (size_t i = 0; i < MIN(trail->elsewhere.list.len, most); i++, left--)
 		print_sighting(out, "also", &trail->elsewhere.list.items[i]);
 	if (left)
-		buf_printf(out, "  and %s more step%s%s\n", text_count(left).text, plural(left),
+		buf_printf(out, "  and %s%s\n", text_amount(left, "more step").text,
 			   most == LINES_SHOWN ? "; --all lists more" : "");
 }
 

@@ -89,14 +89,14 @@ static bool announce(struct reviewing *self, struct err *err)
 	struct buf *out = &self->reader.out;
 	char answer[8];
 
-	say("%s run%s in %s request%s%s%s: %s with secrets masked, or roughly %s tokens",
-	    text_count(self->job.runs).text, plural(self->job.runs),
-	    text_count(self->job.requests).text, plural(self->job.requests), where ? " for " : "",
+	say("%s in %s%s%s: %s with secrets masked, or roughly %s tokens",
+	    text_amount(self->job.runs, "run").text,
+	    text_amount(self->job.requests, "request").text, where ? " for " : "",
 	    where ? where : "", text_bytes(self->job.bytes).text,
 	    text_rounded(self->job.bytes / BYTES_A_TOKEN).text);
 	if (self->job.requests && self->job.cutter.left_out)
-		say("%s bookkeeping step%s left out; --full sends them",
-		    text_count(self->job.cutter.left_out).text, plural(self->job.cutter.left_out));
+		say("%s left out; --full sends them",
+		    text_amount(self->job.cutter.left_out, "bookkeeping step").text);
 	if (call_flag(call, "dry-run") && call_flag(call, "json"))
 		buf_printf(out,
 			   "{\"sessions\":%" PRIu64 ",\"requests\":%" PRIu64 ",\"bytes\":%" PRIu64
@@ -189,11 +189,11 @@ static void conclude(struct reviewing *self)
 		    text_count(labels[LABEL_FLAGGED]).text, text_count(labels[LABEL_UNSURE]).text,
 		    text_count(labels[LABEL_CLEAR]).text);
 	if (self->job.earlier)
-		say("%s part%s had been reviewed before; `tracewax scan --rule review` lists the findings",
-		    text_count(self->job.earlier).text, plural(self->job.earlier));
+		say("%s had been reviewed before; `tracewax scan --rule review` lists the findings",
+		    text_amount(self->job.earlier, "part").text);
 	if (self->job.unusable)
-		say("%s part%s got no usable answer; --retry asks again",
-		    text_count(self->job.unusable).text, plural(self->job.unusable));
+		say("%s got no usable answer; --retry asks again",
+		    text_amount(self->job.unusable, "part").text);
 }
 
 static enum status run(struct call *call)
@@ -205,11 +205,10 @@ static enum status run(struct call *call)
 	const bool ok = call_flag(call, "show-rubric")
 				? call_allows(call, "--show-rubric", WORDS("show-rubric"), &err) &&
 					  call_either(call, "show-rubric", "json", &err)
-				: review(&self, &err) && (!self.job.failed ||
-							  err_set(&err, ERR_INPUT,
-								  "%s part%s could not be reviewed",
-								  text_count(self.job.failed).text,
-								  plural(self.job.failed)));
+				: review(&self, &err) &&
+					  (!self.job.failed ||
+					   err_set(&err, ERR_INPUT, "%s could not be reviewed",
+						   text_amount(self.job.failed, "part").text));
 
 	if (ok && call_flag(call, "show-rubric"))
 		buf_add_str(&self.reader.out, review_rubric);

@@ -52,9 +52,8 @@ static void add_later(const struct salvage_copy *copy, struct buf *out)
 	buf_printf(out, ", with %" PRIu64 " later erasure%s\n", copy->later_erasures,
 		   plural(copy->later_erasures));
 	if (copy->later.unrestored)
-		buf_printf(out,
-			   "not copied\t%s later record%s of sessions, which only that log has\n",
-			   text_count(copy->later.unrestored).text, plural(copy->later.unrestored));
+		buf_printf(out, "not copied\t%s of sessions, which only that log has\n",
+			   text_amount(copy->later.unrestored, "later record").text);
 }
 
 static void print_result(const struct salvage *salvage, const char *dir)

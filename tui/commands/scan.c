@@ -169,15 +169,15 @@ static bool scan(struct scan_command *state, struct err *err)
 static void print_totals(const struct fleet_scan *fleet_scan, const struct call *call)
 {
 	if (fleet_scan->flagged)
-		say("%s high, %s medium and %s low, in %s of %s session%s",
+		say("%s high, %s medium and %s low, in %s of %s",
 		    text_count(fleet_scan->counts[SEVERITY_HIGH]).text,
 		    text_count(fleet_scan->counts[SEVERITY_MEDIUM]).text,
 		    text_count(fleet_scan->counts[SEVERITY_LOW]).text,
-		    text_count(fleet_scan->flagged).text, text_count(fleet_scan->sessions).text,
-		    plural(fleet_scan->sessions));
+		    text_count(fleet_scan->flagged).text,
+		    text_amount(fleet_scan->sessions, "session").text);
 	else
-		say("no findings in %s session%s, but the rules cannot catch everything",
-		    text_count(fleet_scan->sessions).text, plural(fleet_scan->sessions));
+		say("no findings in %s, but the rules cannot catch everything",
+		    text_amount(fleet_scan->sessions, "session").text);
 	if (fleet_scan->silenced && !call_flag(call, "silenced"))
 		say("%s silenced; --silenced lists them", text_count(fleet_scan->silenced).text);
 }

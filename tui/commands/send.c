@@ -133,8 +133,7 @@ static void add_flushed(struct buf *out, struct slice line, bool emptied)
 	if (!count && !emptied)
 		return;
 	if (count)
-		buf_printf(out, "Delivered %s spooled request%s to ", text_count(count).text,
-			   plural(count));
+		buf_printf(out, "Delivered %s to ", text_amount(count, "spooled request").text);
 	else
 		buf_add_str(out, "Nothing is spooled for ");
 	text_escape(out, json_text(json_get(answer, "collector"), &arena));
@@ -173,11 +172,10 @@ static enum status report(const struct sending *sending, bool json)
 			json_put_bool(&out, "forwarded", true);
 		buf_add_str(&out, "}\n");
 	} else if (sending->forwarded) {
-		buf_printf(&out, "Forwarded %s event%s" NOT_YET_LOGGED "\n",
-			   text_count(sending->accepted).text, plural(sending->accepted));
+		buf_printf(&out, "Forwarded %s" NOT_YET_LOGGED "\n",
+			   text_amount(sending->accepted, "event").text);
 	} else if (sending->accepted || sending->duplicates) {
-		buf_printf(&out, "Recorded %s new event%s", text_count(sending->accepted).text,
-			   plural(sending->accepted));
+		buf_printf(&out, "Recorded %s", text_amount(sending->accepted, "new event").text);
 		if (sending->unparsed)
 			buf_printf(&out, ", %s of them unparsed",
 				   text_count(sending->unparsed).text);

@@ -106,9 +106,10 @@ static void add_text(struct reader *reader, const struct call *call, const struc
 			"records\t%s of the log's %s are in this bundle: its sessions', and the log's own that bear on them\n",
 			text_count(stats->held_records).text, text_count(stats->records).text);
 	else
-		buf_printf(&lines, "records\t%s, in %s block%s and a tail of %s\n",
-			   text_count(stats->records).text, text_count(stats->blocks).text,
-			   plural(stats->blocks), text_count(stats->tail_records).text);
+		buf_printf(&lines, "records\t%s, in %s and a tail of %s\n",
+			   text_count(stats->records).text,
+			   text_amount(stats->blocks, "block").text,
+			   text_count(stats->tail_records).text);
 	buf_printf(&lines, "sessions\t%s\n", text_count(stats->all.sessions).text);
 	buf_printf(&lines, "steps\t%s: %s tool calls, %s errors, %s unparsed, %s erased\n",
 		   text_count(tally->steps).text, text_count(tally->tool_calls).text,

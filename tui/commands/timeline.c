@@ -196,8 +196,8 @@ static bool print_all(struct merging *merging, struct err *err)
 		print_row(merging, when, piece);
 	}
 	if (ok && merging->left_out)
-		buf_printf(out, "\n%s bookkeeping step%s left out; --full lists all\n",
-			   text_count(merging->left_out).text, plural(merging->left_out));
+		buf_printf(out, "\n%s left out; --full lists all\n",
+			   text_amount(merging->left_out, "bookkeeping step").text);
 	return ok;
 }
 

@@ -112,8 +112,7 @@ static void add_status(struct buf *out, const char *name, const struct witness_s
 	}
 	text_escape(out, slice_str(name));
 	if (cosigned) {
-		buf_printf(out, ": cosigned %s record%s\n", text_count(state->cosigned).text,
-			   plural(state->cosigned));
+		buf_printf(out, ": cosigned %s\n", text_amount(state->cosigned, "record").text);
 		return;
 	}
 	buf_add_str(out,

@@ -9,7 +9,7 @@ void erasure_add_plan(struct buf *out, const struct erase_plan *plan)
 {
 	uint64_t count = ranges_count(&plan->records);
 
-	buf_printf(out, "To erase: %s record%s\n", text_count(count).text, plural(count));
+	buf_printf(out, "To erase: %s\n", text_amount(count, "record").text);
 	for (size_t i = 0; i < MIN(plan->sessions.len, SESSIONS_SHOWN); i++) {
 		const struct planned_session *part = &plan->sessions.items[i];
 
@@ -110,7 +110,7 @@ void erasure_add_past(struct buf *out, const struct removal *removal, bool json)
 	uint64_t count = ranges_count(&removal->records);
 
 	add_record_prefix(out, removal->seq, removal->time);
-	buf_printf(out, "%s record%s %s%s, ", text_count(count).text, plural(count),
+	buf_printf(out, "%s %s%s, ", text_amount(count, "record").text,
 		   removal->by_policy ? "expired" : "erased", removal->done ? "" : " (pending)");
 	add_warrant_text(out, removal->by, removal->reason);
 }

@@ -20,8 +20,7 @@ static void add_sessions(const struct expiry *expiry, enum fate fate, const char
 			buf_add_str(out, heading);
 		buf_printf(out, "  @%" PRIu64 "%s", session->id, session->name.len ? " " : "");
 		text_clip(out, session->name, 60);
-		buf_printf(out, ": %s record%s", text_count(session->records).text,
-			   plural(session->records));
+		buf_printf(out, ": %s", text_amount(session->records, "record").text);
 		if (fate == FATE_HELD)
 			buf_printf(out, ", under hold %" PRIu64, session->hold);
 		if (fate == FATE_WAITS)
@@ -37,7 +36,7 @@ void expiry_add_text(const struct expiry *expiry, const char *verb, struct buf *
 {
 	uint64_t count = ranges_count(&expiry->records);
 
-	buf_printf(out, "%s record%s %s\n", text_count(count).text, plural(count), verb);
+	buf_printf(out, "%s %s\n", text_amount(count, "record").text, verb);
 	add_sessions(expiry, FATE_EXPIRES, "", out);
 	if (expiry->own_records)
 		buf_printf(out, "  %s of the log's own records of imports, exports and refusals\n",

@@ -153,12 +153,12 @@ bool print_session(struct reader *reader, const struct call *call, const struct 
 	}
 	print_folded(&printer);
 	if (printer.left_out)
-		buf_printf(out, "\n%s bookkeeping step%s left out; add --full to list %s\n",
-			   text_count(printer.left_out).text, plural(printer.left_out),
+		buf_printf(out, "\n%s left out; add --full to list %s\n",
+			   text_amount(printer.left_out, "bookkeeping step").text,
 			   printer.left_out == 1 ? "it" : "them");
 	if (printer.filtered_out)
-		buf_printf(out, "\n%s step%s left out by the filters\n",
-			   text_count(printer.filtered_out).text, plural(printer.filtered_out));
+		buf_printf(out, "\n%s left out by the filters\n",
+			   text_amount(printer.filtered_out, "step").text);
 	notes_free(&printer.notes);
 	return reader_finish_parts(reader, &parts, err);
 }

@@ -68,10 +68,9 @@ void print_session_heading(struct buf *out, const struct known_secrets *known,
 		   time_local(session_start(row), "%Y-%m-%d %H:%M:%S %Z").text);
 	if (timed)
 		buf_printf(out, ", lasted %s", time_duration(tally->end - tally->start).text);
-	buf_printf(out, "\n%s step%s, %s tool call%s, %s error%s", text_count(tally->steps).text,
-		   plural(tally->steps), text_count(tally->tool_calls).text,
-		   plural(tally->tool_calls), text_count(tally->errors).text,
-		   plural(tally->errors));
+	buf_printf(out, "\n%s, %s, %s", text_amount(tally->steps, "step").text,
+		   text_amount(tally->tool_calls, "tool call").text,
+		   text_amount(tally->errors, "error").text);
 	if (tally->erased)
 		buf_printf(out, ", %s erased", text_count(tally->erased).text);
 	if (tally->tokens_in || tally->tokens_out)

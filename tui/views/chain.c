@@ -197,8 +197,7 @@ static void draw_status(struct view *view, struct screen_line *out)
 		draw_printf(out, STYLE_PLAIN, "block %s of %s", text_count(view->cursor).text,
 			    text_count(blocks).text);
 	else
-		draw_printf(out, STYLE_PLAIN, "%s block%s", text_count(blocks).text,
-			    plural(blocks));
+		draw_printf(out, STYLE_PLAIN, "%s", text_amount(blocks, "block").text);
 	if (view->ui->log_count > 1)
 		draw_printf(out, STYLE_QUIET, "  log %zu of %zu (c for the next)",
 			    log_of(view)->number + 1, view->ui->log_count);

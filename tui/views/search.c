@@ -147,8 +147,8 @@ static void draw_status(struct view *view, struct screen_line *out)
 
 	draw_place(view, out, "match");
 	if (view->rows)
-		draw_printf(out, STYLE_PLAIN, " in %s session%s",
-			    text_count(results->sessions).text, plural(results->sessions));
+		draw_printf(out, STYLE_PLAIN, " in %s",
+			    text_amount(results->sessions, "session").text);
 	else
 		draw_str(out, STYLE_PLAIN, "no match");
 	hit_list_draw_sweep(&results->hits, &results->search.sweep, out);

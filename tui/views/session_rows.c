@@ -222,7 +222,7 @@ static void add_counts(struct page *page, const struct tally *tally)
 		     {tally->erased, "erased", false}};
 	struct buf line = {0};
 
-	buf_printf(&line, "holds: %s step%s", text_count(tally->steps).text, plural(tally->steps));
+	buf_printf(&line, "holds: %s", text_amount(tally->steps, "step").text);
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		if (parts[i].count)
 			buf_printf(&line, ", %s %s%s", text_count(parts[i].count).text,

@@ -101,8 +101,8 @@ static void draw_bars(const struct chart *chart, uint64_t most, struct buf *out)
 		struct short_text start = start_of(chart, chart->first + i);
 		int64_t x = LEFT + i * slot;
 
-		buf_printf(out, "<g><title>%s: %s step%s</title>", start.text,
-			   text_count(bar->steps).text, plural(bar->steps));
+		buf_printf(out, "<g><title>%s: %s</title>", start.text,
+			   text_amount(bar->steps, "step").text);
 		draw_bar(out, "steps", x + 1, slot - 2, bar->steps, most);
 		draw_bar(out, "troubled", x + 1, slot - 2, bar->failed, most);
 		buf_add_str(out, "</g>\n");

@@ -172,16 +172,15 @@ static void add_omissions(const struct export *export, const struct html_tables 
 	if (export->plan->reveal)
 		buf_add_str(out, "<b>Secrets are not masked.</b> ");
 	else
-		buf_printf(out, "Detected secrets are masked, in %s step%s. ",
-			   text_count(export->masked).text, plural(export->masked));
+		buf_printf(out, "Detected secrets are masked, in %s. ",
+			   text_amount(export->masked, "step").text);
 	if (tables->shortened)
-		buf_printf(out, "Long content is shortened, and says so, in %s step%s. ",
-			   text_count(tables->shortened).text, plural(tables->shortened));
+		buf_printf(out, "Long content is shortened, and says so, in %s. ",
+			   text_amount(tables->shortened, "step").text);
 	if (export->parted)
-		buf_printf(
-			out,
-			"In %s very long session%s, a call's result is looked for only among the steps near it. ",
-			text_count(export->parted).text, plural(export->parted));
+		buf_printf(out,
+			   "In %s, a call's result is looked for only among the steps near it. ",
+			   text_amount(export->parted, "very long session").text);
 	if (export->statement.withheld.len) {
 		buf_add_str(out, "The exporter withheld records ");
 		markup_ranges(out, &export->statement.withheld);

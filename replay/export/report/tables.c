@@ -82,8 +82,8 @@ static void add_content(struct buf *out, struct table_writer *writer, const stru
 	for (size_t i = 0; i < shown; i++)
 		shortened |= add_line(out, &page.lines.items[i], full);
 	if (shown < page.lines.len)
-		buf_printf(out, "<i>[%s more line%s in the record]</i>",
-			   text_count(page.lines.len - shown).text, plural(page.lines.len - shown));
+		buf_printf(out, "<i>[%s in the record]</i>",
+			   text_amount(page.lines.len - shown, "more line").text);
 	buf_add_str(out, "</pre>");
 	writer->tables->shortened += shortened;
 	page_free(&page);
