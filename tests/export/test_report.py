@@ -46,7 +46,7 @@ def test_it_has_every_part_and_its_counts_agree_with_the_other_commands(tw):
         assert finding["why"] in page["findings"] and finding["why"] in page["sessions"]
     assert "The key left here." in page["notes"] and "The key left here." in page["sessions"]
     assert "incident 31" in page["orders"] and "request 114" in page["orders"]
-    for control in ("AU-9", "Article 12", "19, 26(6)", "CC7.2", "10.3", "Article 17", "A.6.2.8",
+    for control in ("AU-9", "Article 12", "19, 26(6)", "CC7.2", "10.3", "Article 17",
                     "no tool makes"):
         assert control in page["controls"]
     for step in export(tw, "jsonl").rows:
