@@ -31,7 +31,7 @@ SOURCES := $(call product,*.c)
 # What an auditor reads. docs/format.md gives the order, and tests/tamper/test_audit_scope.py holds
 # the list to checking alone.
 VERIFIER_SOURCES := tui/cli/verify_main.c schema/sql.c schema/codec/json_write.c \
-	$(patsubst %,schema/base/%.c,arena base buf decode err file slice text timestamp utf8) \
+	$(patsubst %,schema/base/%.c,arena base buf decode err file map slice text timestamp utf8) \
 	$(patsubst %,schema/proof/%.c,authority block fields hash key note ranges record \
 		stamp statement terms tlog_policy tlog_proof tree trust) \
 	$(patsubst %,logd/store/%.c,blocks db db_file layout nodes pin store) \

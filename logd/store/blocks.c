@@ -71,7 +71,8 @@ bool stored_block_select(struct store *store, uint64_t seq, struct query *row,
 	store->blocks_read++;
 	if (out->result)
 		out->analysis->free(out->result);
-	*out = (struct stored_block){out->block, out->frontier, .checkpoint = out->checkpoint};
+	*out = (struct stored_block){
+		.block = out->block, .frontier = out->frontier, .checkpoint = out->checkpoint};
 	query_int(row, seq);
 	if (!query_row(row) || column_int(row, 0) > seq ||
 	    seq - column_int(row, 0) >= column_int(row, 1))

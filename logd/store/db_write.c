@@ -93,9 +93,9 @@ bool query_run(struct query *query, struct err *err)
 
 bool layout_drop_others(struct db *db, const char *sql, struct err *err)
 {
-	struct db model = {0};
+	struct map expected = {0};
 	struct buf drops = {0};
-	bool ok = layout_open_model(sql, NULL, &model, err);
+	bool ok = layout_expected(sql, NULL, &expected, err);
 	struct query query = db_query(db, layout_objects);
 
 	while (ok && query_row(&query)) {
@@ -103,7 +103,7 @@ bool layout_drop_others(struct db *db, const char *sql, struct err *err)
 
 		for (size_t i = 0; i < COUNT_OF(types); i++) {
 			if (!slice_is(column_blob(&query, 1), types[i]) ||
-			    layout_has(&model, column_blob(&query, 2)))
+			    map_find(&expected, column_blob(&query, 2)))
 				continue;
 			char *drop = sqlite3_mprintf("DROP %s IF EXISTS main.\"%w\";", types[i],
 						     sqlite3_column_text(query.statement, 0));
@@ -113,7 +113,7 @@ bool layout_drop_others(struct db *db, const char *sql, struct err *err)
 		}
 	}
 	ok = query_finish(&query, err) && ok && db_exec(db, buf_str(&drops), err);
-	db_close(&model);
+	map_free(&expected);
 	buf_free(&drops);
 	return ok;
 }

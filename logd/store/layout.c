@@ -6,46 +6,46 @@ const char layout_objects[] =
 	"FROM main.sqlite_schema WHERE sql NOT IN ('CREATE TABLE sqlite_stat1(tbl,idx,stat)', "
 	"'CREATE TABLE sqlite_sequence(name,seq)') ORDER BY type = 'table'";
 
-bool layout_open_model(const char *sql, const char *more_sql, struct db *ret, struct err *err)
+bool layout_expected(const char *sql, const char *more_sql, struct map *out, struct err *err)
 {
-	return (sqlite3_open(":memory:", &ret->handle) == SQLITE_OK ||
-		err_set(err, ERR_SYSTEM, "out of memory")) &&
-	       db_exec(ret, sql, err) && (!more_sql || db_exec(ret, more_sql, err));
-}
+	struct db model = {0};
+	bool ok = (sqlite3_open(":memory:", &model.handle) == SQLITE_OK ||
+		   err_set(err, ERR_SYSTEM, "out of memory")) &&
+		  db_exec(&model, sql, err) && (!more_sql || db_exec(&model, more_sql, err));
 
-bool layout_has(struct db *db, struct slice definition)
-{
-	struct query query = db_query(db, layout_objects);
-	bool found = false;
-	struct err ignored;
+	if (ok) {
+		struct query query = db_query(&model, layout_objects);
 
-	while (!found && query_row(&query))
-		found = slice_equal(column_blob(&query, 2), definition);
-	return query_finish(&query, &ignored) && found;
+		while (query_row(&query))
+			map_put(out, column_blob(&query, 2));
+		ok = query_finish(&query, err);
+	}
+	db_close(&model);
+	return ok;
 }
 
 bool layout_check(struct db *db, const char *sql, const char *more_sql, struct err *err)
 {
-	struct db model = {0};
-	bool ok = layout_open_model(sql, more_sql, &model, err);
-	struct query found = db_query(db, layout_objects),
-		     wanted = db_query(&model, layout_objects);
+	struct map expected = {0};
+	bool ok = layout_expected(sql, more_sql, &expected, err);
+	struct query query = db_query(db, layout_objects);
+	size_t found = 0;
 
-	while (ok && query_row(&found)) {
-		struct slice type = column_blob(&found, 1), name = column_blob(&found, 0);
+	while (ok && query_row(&query)) {
+		struct slice type = column_blob(&query, 1);
+		uint64_t *seen = map_find(&expected, column_blob(&query, 2));
 
-		ok = (!more_sql && slice_is_any(type, WORDS("table", "index"))) ||
-		     layout_has(&model, column_blob(&found, 2)) ||
-		     err_set(err, ERR_DAMAGED, "the database's %.*s \"%.*s\" was added or changed",
-			     SLICE_FMT(type), SLICE_FMT(name));
+		if (seen)
+			found += (*seen)++ == 0;
+		else if (more_sql || (!slice_is(type, "table") && !slice_is(type, "index")))
+			ok = err_set(err, ERR_DAMAGED,
+				     "the database's %.*s \"%.*s\" was added or changed",
+				     SLICE_FMT(type), SLICE_FMT(column_blob(&query, 0)));
 	}
-	ok = query_finish(&found, err) && ok;
-	while (ok && query_row(&wanted))
-		ok = layout_has(db, column_blob(&wanted, 2)) ||
-		     err_set(err, ERR_DAMAGED,
-			     "a table or index of the database was removed or changed");
-	ok = query_finish(&wanted, err) && ok;
-	db_close(&model);
+	ok = query_finish(&query, err) && ok &&
+	     (found == expected.len ||
+	      err_set(err, ERR_DAMAGED, "a table or index of the database was removed or changed"));
+	map_free(&expected);
 	return ok;
 }
 

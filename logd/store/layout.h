@@ -2,14 +2,13 @@
 #pragma once
 
 #include "logd/store/db.h"
+#include "schema/base/map.h"
 
 /* A query for the name, type and definition of each table, index, view and trigger. */
 extern const char layout_objects[];
-/* A database in memory with what the statements create. Close `*ret` whatever the result. */
-MUST_USE bool layout_open_model(const char *sql, const char *more_sql, struct db *ret,
-				struct err *err);
-/* Whether the database has an object with that definition. */
-bool layout_has(struct db *db, struct slice definition);
+/* The definitions of what the statements create, each with the value 0. */
+MUST_USE bool layout_expected(const char *sql, const char *more_sql, struct map *out,
+			      struct err *err);
 /*
  * ERR_DAMAGED, naming the object, if anything that `sql` creates is missing or different, or if
  * there is any view or trigger. With `more_sql`, nothing else than the two create may exist.

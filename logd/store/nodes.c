@@ -30,45 +30,49 @@ static struct stored_block *block_with(struct store *store, uint64_t seq, struct
 	return spare;
 }
 
-bool store_find_node(struct store *store, struct node *node, struct err *err)
+bool store_find_node(struct store *store, struct node *node, bool *ret_found, struct err *err)
 {
 	struct query query =
 		db_query(&store->db, "SELECT hash FROM nodes WHERE first = ? AND level = ?");
 
 	query_int(&query, node->first);
 	query_int(&query, node->level);
-	bool found =
+	*ret_found =
 		query_row(&query) && slice_copy(column_blob(&query, 0), &node->hash, HASH_SIZE);
-
-	return query_finish(&query, err) && (found || err_set(err, ERR_MISSING, "no such node"));
+	return query_finish(&query, err);
 }
 
-static bool read_node(void *context, struct node *node, struct err *err)
+static bool read_node(void *context, struct node *node, struct err *err);
+
+static bool from_halves(struct store *store, struct node *node, struct err *err)
 {
-	struct store *store = context;
-
-	if (node_end(node) <= store->sealed) {
-		bool found = store_find_node(store, node, err);
-
-		if (found || err->kind != ERR_MISSING)
-			return found;
-	}
-	if (node->first >= store->sealed || node_end(node) <= store->sealed) {
-		struct stored_block *stored = block_with(store, node->first, err);
-
-		if (!stored)
-			return false;
-		if (node_end(node) <= block_end(&stored->block)) {
-			node->hash = from_block(stored, node);
-			return true;
-		}
-	}
+	assert(node->level);
 	struct node left = {.first = node->first, .level = node->level - 1};
 	struct node right = {.first = node_end(&left), .level = left.level};
 	bool ok = read_node(store, &left, err) && read_node(store, &right, err);
 
 	node->hash = node_hash(left.hash, right.hash);
 	return ok;
+}
+
+static bool read_node(void *context, struct node *node, struct err *err)
+{
+	struct store *store = context;
+	bool found = false;
+
+	if (node_end(node) <= store->sealed && !store_find_node(store, node, &found, err))
+		return false;
+	if (found)
+		return true;
+	if (node->first < store->sealed && node_end(node) > store->sealed)
+		return from_halves(store, node, err);
+	struct stored_block *stored = block_with(store, node->first, err);
+
+	if (stored && node_end(node) > block_end(&stored->block))
+		return from_halves(store, node, err);
+	if (stored)
+		node->hash = from_block(stored, node);
+	return stored != NULL;
 }
 
 struct tree_source store_tree(struct store *store)

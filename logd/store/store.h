@@ -112,8 +112,9 @@ MUST_USE bool store_record(struct store *store, uint64_t seq, const struct recor
 MUST_USE bool store_next_block(struct store *store, uint64_t seq, uint64_t *ret, struct err *err);
 void store_forget_blocks(struct store *store);
 
-/* Fill in the hash of a node from its row alone, unchecked. ERR_MISSING without one. */
-MUST_USE bool store_find_node(struct store *store, struct node *node, struct err *err);
+/* Fill in the hash of a node from its row alone, unchecked. */
+MUST_USE bool store_find_node(struct store *store, struct node *node, bool *ret_found,
+			      struct err *err);
 /* The tree's hashes, for making proofs. They are not checked: check the proof. */
 struct tree_source store_tree(struct store *store);
 /* Whether the tree under the head starts with the one that `checkpoint` describes. */

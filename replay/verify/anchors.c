@@ -32,7 +32,7 @@ bool anchors_read_checkpoint(const char *path, struct buf *out, struct err *err)
 bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes, const char *from,
 			    struct err *err)
 {
-	struct anchor anchor = {arena_copy(&anchors->arena, bytes),
+	struct anchor anchor = {.bytes = arena_copy(&anchors->arena, bytes),
 				.from = keep(anchors, from, "")};
 	bool ok = checkpoint_parse(anchor.bytes, &anchor.checkpoint, err);
 

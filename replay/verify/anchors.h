@@ -48,7 +48,7 @@ MUST_USE bool anchors_add_checkpoint_file(struct anchors *anchors, const char *p
 					  struct err *err);
 MUST_USE bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes, const char *from,
 				     struct err *err);
-/* With a NULL `path`, the policy of the log in `dir`, if it has one. */
+/* It borrows `path`. With NULL, the policy of the log in `dir`, if it has one. */
 MUST_USE bool anchors_set_policy(struct anchors *anchors, const char *path, const char *dir,
 				 struct err *err);
 void anchors_free(struct anchors *anchors);

@@ -1,7 +1,5 @@
 #include "replay/verify/orders.h"
 
-#include <search.h>
-
 #include "schema/base/timestamp.h"
 #include "schema/proof/authority.h"
 #include "schema/proof/fields.h"
@@ -12,7 +10,10 @@
 void orders_start(struct orders *orders, const struct genesis *genesis, struct hash genesis_hash,
 		  const struct anchors *anchors, struct report *report)
 {
-	*orders = (struct orders){report, anchors, genesis_hash, genesis->authority,
+	*orders = (struct orders){.report = report,
+				  .anchors = anchors,
+				  .genesis = genesis_hash,
+				  .authority = genesis->authority,
 				  .epoch = genesis->epoch};
 	report->epochs = 1;
 }
@@ -97,19 +98,17 @@ void orders_read(struct orders *orders, const struct record *record, bool closes
 		complain(orders, "erasure", record, "this order is malformed");
 }
 
-static int by_order_and_session(const void *one, const void *other)
+static void note_early(struct orders *orders, uint64_t order, uint64_t session,
+		       enum early_cause cause)
 {
-	return memcmp(one, other, offsetof(struct early_erasure, cause));
-}
+	const uint64_t key[] = {order, session};
+	struct report *report = orders->report;
 
-static void note_early(struct orders *orders, struct early_erasure early)
-{
-	if (tfind(&early, &orders->early, by_order_and_session))
+	if (map_get(&orders->early, slice_of(key, sizeof(key))))
 		return;
-	tsearch(memcpy(mem_zeroed(1, sizeof(early)), &early, sizeof(early)), &orders->early,
-		by_order_and_session);
-	*LIST_PUSH(&orders->report->early_erasures) = early;
-	orders->report->doubted = MAX(orders->report->doubted, early.order + 1);
+	*map_put(&orders->early, slice_of(key, sizeof(key))) = true;
+	*LIST_PUSH(&report->early_erasures) = (struct early_erasure){order, session, cause};
+	report->doubted = MAX(report->doubted, order + 1);
 }
 
 void orders_check_erased(struct orders *orders, const struct record *record)
@@ -124,10 +123,7 @@ void orders_check_erased(struct orders *orders, const struct record *record)
 
 	if (!removal ||
 	    (removal->by_policy && !terms_let_expire(terms, removal->seq, record, env, time))) {
-		complain(
-			orders, "erasure", record,
-			removal ? "the payload is gone as expired, but no retention policy allowed that"
-				: "the payload is gone, and no authorised erasure covers it");
+		ranges_add(&orders->blanked, record->seq, record->seq + 1);
 		return;
 	}
 	/* The policy answers for its expiries, so that one acknowledgement covers them all. */
@@ -137,14 +133,14 @@ void orders_check_erased(struct orders *orders, const struct record *record)
 	if (!session)
 		return;
 	if (!removal->by_policy && terms_hold_on(terms, session, order))
-		note_early(orders, (struct early_erasure){order, session, EARLY_UNDER_HOLD});
+		note_early(orders, order, session, EARLY_UNDER_HOLD);
 	else if (!removal->by_policy && terms_was_held(terms, session, order))
-		note_early(orders, (struct early_erasure){order, session, EARLY_AFTER_RELEASE});
+		note_early(orders, order, session, EARLY_AFTER_RELEASE);
 	/* A bundle need not show every policy, so there its manifest says this. */
 	else if (!orders->report->bundle && terms_within_period(terms, order, record, env, time))
-		note_early(orders, (struct early_erasure){order, session, EARLY_IN_RETENTION});
+		note_early(orders, order, session, EARLY_IN_RETENTION);
 	else if (ranges_have(&orders->report->salvaged.early, session))
-		note_early(orders, (struct early_erasure){0, session, EARLY_BEFORE_SALVAGE});
+		note_early(orders, 0, session, EARLY_BEFORE_SALVAGE);
 }
 
 /* Whoever has the old key can go on from any point before its revocation. */
@@ -172,6 +168,15 @@ void orders_finish(struct orders *orders)
 {
 	for (size_t i = 0; i < orders->terms.removals.len; i++)
 		orders->report->pending += !orders->terms.removals.items[i].done;
+	for (size_t i = 0; i < orders->blanked.len; i++) {
+		const struct range *range = &orders->blanked.items[i];
+
+		report_problem(orders->report, "erasure", range->first, range->end,
+			       "the payload is gone%s",
+			       terms_removal_of(&orders->terms, range->first)
+				       ? " as expired, but no retention policy allowed that"
+				       : ", and no authorised erasure covers it");
+	}
 	for (size_t i = 0; i < orders->anchors->identities.len; i++)
 		check_revocation(orders, i);
 }
@@ -179,8 +184,9 @@ void orders_finish(struct orders *orders)
 void orders_free(struct orders *orders)
 {
 	terms_free(&orders->terms);
-	tdestroy(orders->early, free);
+	map_free(&orders->early);
 	ranges_free(&orders->revocation_seen);
 	ranges_free(&orders->absent);
+	ranges_free(&orders->blanked);
 	free(orders->senders.items);
 }

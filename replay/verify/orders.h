@@ -2,6 +2,7 @@
 #pragma once
 
 #include "replay/verify/report.h"
+#include "schema/base/map.h"
 #include "schema/proof/terms.h"
 
 struct sender_env {
@@ -19,7 +20,8 @@ struct orders {
 	struct terms terms;
 	LIST(struct sender_env) senders;
 	struct ranges absent;
-	void *early;		       /* a search tree of the early erasures that the report has */
+	struct ranges blanked;	       /* those of them that nothing authorised */
+	struct map early;	       /* the early erasures that the report has */
 	struct ranges revocation_seen; /* the places of the trust files whose revocation was read */
 };
 

@@ -13,7 +13,7 @@ static bool check_payload(struct proof_facts *proof, struct report *report, stru
 {
 	struct slice payload = buf_slice(&proof->payload);
 
-	if (proof->disclosure == DISCLOSE_COMMITMENT)
+	if (!proof->file.is_inclusion || proof->disclosure == DISCLOSE_COMMITMENT)
 		return err_set(err, ERR_USAGE,
 			       "this proof has no salt, so no payload can be matched to it");
 	/* A record is stored without the newline that ended its line. */

@@ -21,8 +21,11 @@ void report_problem(struct report *report, const char *kind, uint64_t first, uin
 	else if (report->problems.len == PROBLEMS_LISTED)
 		report->more_problems++;
 	else
-		*LIST_PUSH(&report->problems) = (struct problem){
-			kind, first, end, .text = arena_copy(&report->arena, buf_slice(&text))};
+		*LIST_PUSH(&report->problems) =
+			(struct problem){.kind = kind,
+					 .first = first,
+					 .end = end,
+					 .text = arena_copy(&report->arena, buf_slice(&text))};
 	buf_free(&text);
 }
 

@@ -1,6 +1,5 @@
 /* A report in JSON. */
-#include "replay/verify/bundle.h"
-#include "replay/verify/proofs.h"
+#include "replay/verify/wording.h"
 #include "schema/codec/json_write.h"
 
 void json_put_ranges(struct buf *out, const char *key, const struct ranges *ranges)
@@ -90,8 +89,6 @@ static void put_bundle(const struct bundle_facts *facts, struct buf *out)
 
 static void put_figures(const struct report *report, const struct anchors *anchors, struct buf *out)
 {
-	static const char *const causes[] = {"under_hold", "after_release", "in_retention",
-					     "before_salvage"};
 	const struct early_erasure *early = report->early_erasures.items;
 
 	json_put_count(out, "records", report->records);
@@ -108,7 +105,8 @@ static void put_figures(const struct report *report, const struct anchors *ancho
 	for (size_t i = 0; i < report->early_erasures.len; i++)
 		buf_printf(out,
 			   "%s{\"order\":%" PRIu64 ",\"session_id\":%" PRIu64 ",\"cause\":\"%s\"}",
-			   i ? "," : "", early[i].order, early[i].session, causes[early[i].cause]);
+			   i ? "," : "", early[i].order, early[i].session,
+			   early_causes[early[i].cause].name);
 	buf_add_byte(out, ']');
 	if (!report->bundle && report_in_doubt(report, anchors))
 		json_put_count(out, "to_acknowledge", report->doubted - 1);

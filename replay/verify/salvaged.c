@@ -17,8 +17,9 @@ void salvaged_read(const struct record *genesis, struct arena *arena, struct sal
 
 	if (!fields_raw(fields, "salvaged-identity").len)
 		return;
-	*ret = (struct salvaged){fields_get(fields, "salvaged-identity", arena), genesis->time,
-				 .records = INT64_MAX};
+	ret->identity = fields_get(fields, "salvaged-identity", arena);
+	ret->time = genesis->time;
+	ret->records = INT64_MAX;
 	fields_get_count(fields, "salvaged-records", &ret->records);
 	read_ranges(fields, "lost", &ret->lost);
 	read_ranges(fields, "salvaged-revoked", ret_revoked);

@@ -78,10 +78,11 @@ static void check_node(void *context, const struct node *node)
 {
 	struct walk *walk = context;
 	struct node stored = *node;
+	bool found = false;
 	struct err ignored;
 
 	walk->nodes++;
-	walk->wrong_nodes += !store_find_node(walk->store, &stored, &ignored) ||
+	walk->wrong_nodes += !store_find_node(walk->store, &stored, &found, &ignored) || !found ||
 			     !hash_equal(stored.hash, node->hash);
 }
 
@@ -267,19 +268,25 @@ static bool check_next(struct walk *walk, struct verify_range *range, struct err
 }
 
 /* An erasure or expiry comes long after the records that it names, so those get a second look. */
-static bool check_erased(struct walk *walk, struct err *err)
+static bool check_erased(struct walk *walk, struct range absent, struct err *err)
 {
-	const struct ranges *absent = &walk->orders.absent;
 	const struct stored_block *stored = NULL;
 
-	for (size_t i = 0; i < absent->len; i++) {
-		for (uint64_t seq = absent->items[i].first; seq < absent->items[i].end; seq++) {
-			if (!store_block_unchecked(walk->store, seq, &stored, err))
-				return false;
+	for (uint64_t seq = absent.first, next = 0; seq < absent.end; seq = next) {
+		next = seq + 1;
+		if (store_block_unchecked(walk->store, seq, &stored, err)) {
 			orders_check_erased(&walk->orders, block_find(&stored->block, seq));
+			continue;
 		}
+		/* The walk could read it, so a row that was added now stands in its way. */
+		if (err->kind != ERR_DAMAGED)
+			return false;
+		if (!store_next_block(walk->store, seq, &next, err))
+			next = absent.end;
+		report_problem(
+			walk->report, "erasure", seq, MIN(next, absent.end),
+			"another row claims these erased records, so their erasure is not checked");
 	}
-	orders_finish(&walk->orders);
 	return true;
 }
 
@@ -359,12 +366,14 @@ bool verify_store(struct store *store, const struct anchors *anchors, verify_ran
 		     (!on_range || on_range(context, &range, err));
 		seq = range.end;
 	}
+	for (size_t i = 0; ok && i < walk.orders.absent.len; i++)
+		ok = check_erased(&walk, walk.orders.absent.items[i], err);
 	if (ok) {
 		check_head(&walk);
 		check_anchors_beyond(&walk);
 		check_leftovers(&walk);
-		ok = check_erased(&walk, err) &&
-		     (report->problems.len || attested_check(store, anchors, report, err)) &&
+		orders_finish(&walk.orders);
+		ok = (report->problems.len || attested_check(store, anchors, report, err)) &&
 		     verify_rule_out_system(store, report, err);
 		report_find_sessions(report, store);
 	}

@@ -8,9 +8,12 @@
 #define RANGES_IN_HEADLINE 3
 #define EARLY_LISTED 10
 
-static const char *const early_causes[] = {"under a hold", "after a hold's release",
-					   "inside the retention period",
-					   "early, before the salvage"};
+const struct early_cause_text early_causes[] = {
+	[EARLY_UNDER_HOLD] = {"under_hold", "under a hold"},
+	[EARLY_AFTER_RELEASE] = {"after_release", "after a hold's release"},
+	[EARLY_IN_RETENTION] = {"in_retention", "inside the retention period"},
+	[EARLY_BEFORE_SALVAGE] = {"before_salvage", "early, before the salvage"},
+};
 
 struct shown wording_shown(struct slice text, size_t cells)
 {
@@ -83,7 +86,7 @@ void report_headline(const struct report *report, const struct anchors *anchors,
 	for (size_t i = 0; i < report->early_erasures.len; i++)
 		gravest = MIN(gravest, report->early_erasures.items[i].cause);
 	if (gravest < EARLY_CAUSES)
-		buf_printf(out, "; records were ERASED %s", early_causes[gravest]);
+		buf_printf(out, "; records were ERASED %s", early_causes[gravest].words);
 }
 
 static void add_problem(const struct problem *problem, enum audience audience, struct buf *out)
@@ -275,12 +278,13 @@ static void add_erasures(const struct report *report, struct buf *out)
 		buf_printf(out, "erasures\tnone%s", report->bundle ? " in this bundle" : "");
 	if (report->pending)
 		buf_printf(out, "; %s ordered and not yet complete%s", COUNT(report->pending),
-			   report->index ? " (`tracewax erase --finish`)" : "");
+			   report->index == INDEX_NOT_CHECKED ? ""
+							      : " (`tracewax erase --finish`)");
 	for (size_t i = 0; i < MIN(count, EARLY_LISTED); i++)
 		buf_printf(out,
 			   "\n\tthe order in record %" PRIu64 " took records of session @%" PRIu64
 			   " %s",
-			   early[i].order, early[i].session, early_causes[early[i].cause]);
+			   early[i].order, early[i].session, early_causes[early[i].cause].words);
 	if (count > EARLY_LISTED)
 		buf_printf(out, "\n\tand %zu more (see --json)", count - EARLY_LISTED);
 	buf_add_byte(out, '\n');

@@ -1,4 +1,4 @@
-/* What the files that put a report into words share. */
+/* What the files that put a report into words and JSON share. */
 #pragma once
 
 #include "replay/verify/bundle.h"
@@ -6,6 +6,10 @@
 #include "schema/base/timestamp.h"
 
 #define SHOWN_CELLS 400
+
+extern const struct early_cause_text {
+	const char *name, *words;
+} early_causes[];
 
 struct shown {
 	char text[SHOWN_CELLS * sizeof((struct glyph){0}.text)];

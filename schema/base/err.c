@@ -17,9 +17,11 @@ void err_fill(struct err *err, enum err_kind kind, const char *format, ...)
 
 void err_from_errno(struct err *err)
 {
-	enum err_kind kind = errno == ENOSPC || errno == EDQUOT ? ERR_FULL : ERR_SYSTEM;
+	const int code = errno;
+	enum err_kind kind = code == ENOSPC || code == EDQUOT ? ERR_FULL : ERR_SYSTEM;
 
-	err_fill(err, errno == ENOENT ? ERR_MISSING : kind, "%s", strerror(errno));
+	err_fill(err, code == ENOENT ? ERR_MISSING : kind, "%s", strerror(code));
+	errno = code;
 }
 
 void err_prefix(struct err *err, const char *format, ...)

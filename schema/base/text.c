@@ -55,7 +55,10 @@ static void take_marks(struct slice *in, uint32_t base, struct glyph *glyph)
 static void take_escape(struct slice *in, size_t len, uint32_t code, struct glyph *glyph)
 {
 	if (code == '\t' || code == '\n' || code == '\r')
-		snprintf(glyph->text, sizeof(glyph->text), "\\%c", "tn  r"[code - '\t']);
+		snprintf(glyph->text, sizeof(glyph->text), "\\%c",
+			 code == '\t'	? 't'
+			 : code == '\n' ? 'n'
+					: 'r');
 	else if (len <= 1)
 		snprintf(glyph->text, sizeof(glyph->text), "\\x%02x", in->ptr[0]);
 	else

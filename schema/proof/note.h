@@ -23,7 +23,7 @@ enum note_verdict {
 
 /* Split a note. Checks its form, and no signature. */
 MUST_USE bool note_parse(struct slice bytes, struct note *ret, struct err *err);
-/* For a cosigning key, `*ret_seconds` gets the time that it signed; it may be NULL. */
+/* If a cosigning key signed it, `*ret_seconds` gets the time; it may be NULL. */
 enum note_verdict note_check(const struct note *note, const struct vkey *key,
 			     uint64_t *ret_seconds);
 /* Append the bytes that a key of that type signs for a note's text. */

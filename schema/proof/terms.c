@@ -10,42 +10,51 @@ static bool read_seconds(struct slice text, int64_t *ret)
 	return slice_to_u64(text, &seconds) && !__builtin_mul_overflow(seconds, TIME_SECOND, ret);
 }
 
-static bool read_policy(struct retention *policy, struct slice fields, struct arena *arena)
+static bool read_hold(struct terms *terms, const struct record *record)
 {
-	struct slice rest = fields, value, seconds;
+	struct hold *hold = LIST_PUSH(&terms->holds);
+	struct slice sessions = fields_raw(record->payload, "sessions");
 
-	for (int64_t age = 0; fields_next_named(&rest, "keep", &value);) {
-		if (!slice_cut(&value, ' ', &seconds) || !read_seconds(seconds, &age))
-			return false;
-		*LIST_PUSH(&policy->rules) = (struct keep_rule){fields_unescape(value, arena), age};
-	}
-	return read_seconds(fields_raw(fields, "floor"), &policy->floor);
+	*hold = (struct hold){
+		.seq = record->seq, .time = record->time, .everything = slice_is(sessions, "all")};
+	hold->fields = arena_copy(&terms->arena, record->payload);
+	hold->reason = fields_get(record->payload, "reason", &terms->arena);
+	hold->by = fields_get(record->payload, "by", &terms->arena);
+	return hold->everything || ranges_parse(sessions, record->seq, &hold->sessions);
 }
 
-static bool read_order(struct terms *terms, const struct record *record, struct slice reason,
-		       struct slice by)
+static bool read_policy(struct terms *terms, const struct record *record)
 {
-	const struct slice fields = record->payload, sessions = fields_raw(fields, "sessions");
+	struct retention *policy = LIST_PUSH(&terms->policies);
+	struct slice value, seconds, rest = record->payload;
 
-	if (record->kind == RECORD_HOLD) {
-		struct hold *hold = LIST_PUSH(&terms->holds);
-
-		*hold = (struct hold){record->seq, record->time, reason, by, .released = 0};
-		hold->fields = arena_copy(&terms->arena, fields);
-		hold->everything = slice_is(sessions, "all");
-		return hold->everything || ranges_parse(sessions, record->seq, &hold->sessions);
+	*policy = (struct retention){.seq = record->seq, .time = record->time};
+	policy->reason = fields_get(record->payload, "reason", &terms->arena);
+	policy->by = fields_get(record->payload, "by", &terms->arena);
+	for (struct keep_rule rule = {0}; fields_next_named(&rest, "keep", &value);) {
+		if (!slice_cut(&value, ' ', &seconds) || !read_seconds(seconds, &rule.age))
+			return false;
+		rule.env = fields_unescape(value, &terms->arena);
+		*LIST_PUSH(&policy->rules) = rule;
 	}
-	if (record->kind == RECORD_RETENTION) {
-		struct retention *policy = LIST_PUSH(&terms->policies);
+	return read_seconds(fields_raw(record->payload, "floor"), &policy->floor);
+}
 
-		*policy = (struct retention){record->seq, record->time, reason, by, .floor = 0};
-		return read_policy(policy, fields, &terms->arena);
-	}
+static bool read_removal(struct terms *terms, const struct record *record)
+{
+	const struct retention *policy = terms_policy(terms, record->seq);
 	struct removal *removal = LIST_PUSH(&terms->removals);
 
-	*removal = (struct removal){record->seq, record->time, reason, by, .done = 0};
+	*removal = (struct removal){.seq = record->seq, .time = record->time};
 	removal->by_policy = record->kind == RECORD_EXPIRE;
-	return ranges_parse(fields_raw(fields, "records"), record->seq, &removal->records);
+	if (!removal->by_policy) {
+		removal->reason = fields_get(record->payload, "reason", &terms->arena);
+		removal->by = fields_get(record->payload, "by", &terms->arena);
+	} else if (policy) {
+		removal->reason = policy->reason;
+		removal->by = policy->by;
+	}
+	return ranges_parse(fields_raw(record->payload, "records"), record->seq, &removal->records);
 }
 
 static bool read_release(struct terms *terms, const struct record *record)
@@ -72,23 +81,20 @@ static bool read_done(struct terms *terms, const struct record *record)
 
 bool terms_read(struct terms *terms, const struct record *record)
 {
-	const struct retention *policy = NULL, none = {0};
-
 	switch (record->kind) {
 	case RECORD_HOLD:
-	case RECORD_RETENTION:
-	case RECORD_ERASE:
-		return read_order(terms, record,
-				  fields_get(record->payload, "reason", &terms->arena),
-				  fields_get(record->payload, "by", &terms->arena));
-	case RECORD_EXPIRE:
-		policy = terms_policy(terms, record->seq);
-		policy = policy ? policy : &none;
-		return read_order(terms, record, policy->reason, policy->by);
+		return read_hold(terms, record);
 	case RECORD_RELEASE:
 		return read_release(terms, record);
+	case RECORD_RETENTION:
+		return read_policy(terms, record);
+	case RECORD_ERASE:
+	case RECORD_EXPIRE:
+		return read_removal(terms, record);
+	case RECORD_ERASE_DONE:
+		return read_done(terms, record);
 	default:
-		return record->kind != RECORD_ERASE_DONE || read_done(terms, record);
+		return true;
 	}
 }
 

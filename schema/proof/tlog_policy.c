@@ -1,7 +1,5 @@
 #include "schema/proof/tlog_policy.h"
 
-#include <ctype.h>
-
 #include "schema/base/file.h"
 #include "schema/base/timestamp.h"
 
@@ -12,7 +10,7 @@ static struct slice take_word(struct slice *line)
 {
 	struct slice rest = slice_trim(*line), word = {rest.ptr, 0};
 
-	while (word.len < rest.len && !isblank(rest.ptr[word.len]))
+	while (word.len < rest.len && rest.ptr[word.len] != ' ' && rest.ptr[word.len] != '\t')
 		word.len++;
 	*line = slice_from(rest, word.len);
 	return word;
@@ -110,7 +108,8 @@ static bool take_name(struct tlog_policy *policy, struct slice *line, bool is_wi
 	if (policy->names.len == POLICY_NAMES_MAX)
 		return err_set(err, ERR_INPUT, "more than %d witnesses and groups",
 			       POLICY_NAMES_MAX);
-	if (!(is_witness ? take_witness : take_group)(policy, line, &entry, err))
+	if (is_witness ? !take_witness(policy, line, &entry, err)
+		       : !take_group(policy, line, &entry, err))
 		return false;
 	*LIST_PUSH(&policy->names) = entry;
 	return true;
@@ -203,7 +202,8 @@ uint64_t tlog_policy_read_cosignatures(const struct tlog_policy *policy,
 	uint64_t forged = 0, seconds = 0;
 
 	for (size_t i = 0; i < policy->names.len; i++) {
-		/* A group's key is empty, and so names no line. */
+		if (!policy->names.items[i].is_witness)
+			continue;
 		enum note_verdict verdict =
 			note_check(&checkpoint->note, &policy->names.items[i].key, &seconds);
 		int64_t time = (int64_t)MIN(seconds, INT64_MAX / TIME_SECOND) * TIME_SECOND;

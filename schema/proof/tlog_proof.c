@@ -8,9 +8,10 @@ static bool parse_ending(struct slice in, const char *name, struct tlog_proof *r
 	struct proof *path = &ret->path;
 	struct slice line;
 
-	if (!slice_skip(&in, slice_str(name)) || !slice_cut(&in, '\n', &line) ||
-	    !slice_to_u64(line, &ret->index))
-		return err_set(err, ERR_INPUT, "the proof lacks its line \"%sNUMBER\"", name);
+	if (!slice_skip(&in, slice_str(name)) || !slice_cut(&in, '\n', &line))
+		return err_set(err, ERR_INPUT, "the proof lacks its line \"%s...\"", name);
+	if (!slice_to_u64(line, &ret->index))
+		return err_set(err, ERR_INPUT, "the proof's line \"%s...\" is not a number", name);
 	for (path->len = 0; !slice_skip(&in, SLICE("\n"));) {
 		if (!slice_cut(&in, '\n', &line))
 			return err_set(err, ERR_INPUT, "the proof ends before its checkpoint");
@@ -41,6 +42,8 @@ bool tlog_proof_parse(struct slice bytes, struct tlog_proof *ret, struct err *er
 	if (slice_skip(&bytes, ret->is_inclusion ? SLICE("extra ") : SLICE("from ")) &&
 	    !(slice_cut(&bytes, '\n', &text) && base64_decode(text, &ret->extra)))
 		return err_set(err, ERR_INPUT, "the proof's second line is cut or not base64");
+	if (!ret->is_inclusion && !ret->extra.len)
+		return err_set(err, ERR_INPUT, "the proof lacks its line \"from ...\"");
 	return ret->is_inclusion ? parse_ending(bytes, "index ", ret, err)
 				 : consistency_parse(bytes, ret, err);
 }

@@ -120,6 +120,38 @@ def test_deleting_or_inserting_fails_from_the_file_alone(tw, change, rehash):
     both_fail(other)
 
 
+def test_a_row_over_erased_records_is_tampering_and_does_not_stop_a_salvage(tw):
+    tw("erase", "--session", "middle", "--reason", "a request", "--yes")
+    for i in range(10):  # enough blocks to push that one out of the reader's cache
+        tw.add(*notes(1, f"later {i}"), name=f"later {i}")
+    erased = next(block for block in Log(tw.log).blocks
+                  if any(record.erased_commitment for record in block.records))
+    tw.sql("INSERT INTO blocks SELECT first + 1, count, prev, seed, frontier, checkpoint, size, "
+           "x'00' FROM blocks WHERE checkpoint = ?", erased.checkpoint)
+    assert "content" in kinds(both_fail(tw))
+    tw("salvage", "saved", status=3)
+    assert len(tw.steps("last", "--log", "saved")) == 5
+
+
+def test_each_run_of_blanked_records_is_one_problem_however_many_there_are(tw):
+    tw.add(*notes(630, "long"), name="long")
+    log = Log(tw.log)
+    for record in log.block_of(log.find(b'"long"')).records:
+        if record.session and record.index % 3:
+            record.blank()
+    log.save(drop_index=True)
+    [report] = tw("--json", program="tracewax-verify", status=1).rows
+    assert (len(report["problems"]), report["more_problems"]) == (200, 10)
+
+
+def test_a_lost_block_names_its_session_from_what_is_left_of_the_index(tw):
+    firsts = [row[0] for row in tw.sql("SELECT first FROM blocks ORDER BY 1")]
+    tw.sql("DELETE FROM blocks WHERE first = ?", firsts[-2])
+    tw.sql("DROP TABLE summaries")
+    [report] = tw("--json", program="tracewax-verify", status=1).rows
+    assert [s["session"] for s in report["problems"][0]["sessions"]] == ["middle"]
+
+
 def test_two_damaged_places_are_both_named(tw):
     firsts = [row[0] for row in tw.sql("SELECT first FROM blocks ORDER BY 1")]
     tw.sql("DELETE FROM blocks WHERE first = ?", firsts[-3])
