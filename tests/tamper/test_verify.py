@@ -121,7 +121,7 @@ def test_deleting_or_inserting_fails_from_the_file_alone(tw, change, rehash):
 
 
 def test_a_row_over_erased_records_is_tampering_and_does_not_stop_a_salvage(tw):
-    tw("erase", "--session", "middle", "--reason", "a request", "--yes")
+    tw("erase", "--text", "note 3", "--reason", "a request", "--yes")
     for i in range(10):  # enough blocks to push that one out of the reader's cache
         tw.add(*notes(1, f"later {i}"), name=f"later {i}")
     erased = next(block for block in Log(tw.log).blocks
