@@ -40,8 +40,10 @@ static void check_indexes(struct audit *audit, const struct verify_range *range,
 	for (size_t i = 0; i < summary->shares.len; i++) {
 		const struct share *share = &summary->shares.items[i];
 		uint64_t *next = map_put(&audit->next_indexes, map_key(&share->row.id));
+		const struct record *first = block_find(&range->stored->block, share->row.id);
+		bool opened = *next || (first && first->session == first->seq && !first->index);
 
-		if ((!share->in_order || share->first_index != *next) &&
+		if ((!opened || !share->in_order || share->first_index != *next) &&
 		    !audit->report->damaged.len)
 			report_problem(audit->report, "chain", range->first, range->end,
 				       "the records of session @%" PRIu64 " skip or repeat a place",
@@ -93,14 +95,13 @@ static bool rebuild_block(void *context, const struct verify_range *range, struc
 {
 	struct audit *audit = context;
 
-	if (range->authentic)
-		note_exports(audit, &range->stored->block);
-	if (range->authentic && !range->is_tail) {
+	if (range->authentic) {
 		const struct summary *summary =
 			summary_of(range->stored, &summary_checking, &audit->spare);
 
+		note_exports(audit, &range->stored->block);
 		check_indexes(audit, range, summary);
-		if (audit->current &&
+		if (audit->current && !range->is_tail &&
 		    (!index_add_block(&audit->store->db, &range->stored->block, summary, err) ||
 		     !check_summary(audit, range->stored, summary, err)))
 			return false;

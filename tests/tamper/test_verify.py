@@ -3,7 +3,7 @@ import functools
 import shutil
 
 import pytest
-from forge import ERASE, HANDOVER, Key, Log, Record, stolen_keys
+from forge import ERASE, HANDOVER, SESSION, Key, Log, Record, stolen_keys
 from harness import Tracewax, lines, notes
 from upkeep.traces import crashes
 
@@ -150,6 +150,14 @@ def test_a_lost_block_names_its_session_from_what_is_left_of_the_index(tw):
     tw.sql("DROP TABLE summaries")
     [report] = tw("--json", program="tracewax-verify", status=1).rows
     assert [s["session"] for s in report["problems"][0]["sessions"]] == ["middle"]
+
+
+@pytest.mark.parametrize("session, index, status", [(0, 0, 0), (0, 1, 1), (1, 0, 1), (-1, 0, 1)])
+def test_a_session_starts_at_the_record_that_gives_it_its_number(tw, session, index, status):
+    log = Log(tw.log)
+    log.append(Record(SESSION, session=len(log.records) + session, index=index))
+    log.save(keys=stolen_keys(tw.log), drop_index=True)
+    assert kinds(tw.verify(status=status)) == ({"chain"} if status else set())
 
 
 def test_two_damaged_places_are_both_named(tw):
