@@ -3,7 +3,3 @@
 const char sql_log[] = {
 #include "schema/log.sql.inc"
 };
-
-const char sql_index[] = {
-#include "schema/index.sql.inc"
-};

@@ -20,7 +20,7 @@ static bool is_peer(struct slice name)
 
 static bool is_forwarded(struct slice name)
 {
-	return slice_find(name, SLICE(FORWARDER_MARK)) != SLICE_NOT_FOUND;
+	return slice_has(name, FORWARDER_MARK);
 }
 
 const char *enrol_identity(const struct sender *sender)

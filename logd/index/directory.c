@@ -9,20 +9,9 @@
 #define ROWS_A_BATCH 128
 #define SESSIONS_A_PAGE 8192
 
-static int by_id(const void *id, const void *sender)
-{
-	uint64_t a = *(const uint64_t *)id;
-	uint64_t b = ((const struct sender *)sender)->id;
-
-	return (a > b) - (a < b);
-}
-
 static struct sender *find_sender(const struct directory *directory, uint64_t id)
 {
-	return directory->senders.len
-		       ? bsearch(&id, directory->senders.items, directory->senders.len,
-				 sizeof(struct sender), by_id)
-		       : NULL;
+	return LIST_FIND(&directory->senders, id);
 }
 
 const struct sender *directory_sender(const struct directory *directory, uint64_t id)

@@ -111,7 +111,8 @@ void store_prove(struct store *store, struct stored_block *stored)
 	struct err ignored;
 
 	stored_block_hash(stored);
-	assert(stored->span.first == stored->block.first);
+	assert(stored->span.first == stored->block.first &&
+	       stored->span.end == block_end(&stored->block));
 	if (span_extend(&span, stored->block.first, &tree, &ignored)) {
 		span_join(&span, &stored->span);
 		if (store_span_fits_head(store, &span))

@@ -179,7 +179,8 @@ bool store_load(struct store *store, struct err *err)
 	store->sealed = MIN(store->sealed, INT64_MAX);
 	if (!store->tail.block.records.len)
 		store->tail.block.first = store->sealed;
-	assert(store->head.size <= INT64_MAX);
+	assert(store->sealed <= INT64_MAX && store->head.size <= INT64_MAX);
+	assert(store->tail.block.records.len || store->tail.block.first == store->sealed);
 	store->generation++;
 	return true;
 }

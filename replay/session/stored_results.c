@@ -18,11 +18,6 @@ static bool take_result(struct slice *rest, struct slice *ret, uint64_t *ret_ses
 	       varint_take(&(struct slice){ret->ptr, ret->len}, ret_session);
 }
 
-static void add_result(struct buf *out, struct slice packed)
-{
-	varint_add_bytes(out, packed);
-}
-
 static struct slice read_results(const struct stored_results *stored, uint64_t group,
 				 struct buf *file)
 {
@@ -79,7 +74,7 @@ void stored_results_put(struct stored_results *stored, const struct session_row 
 	stored->written_group = facts_group_of(row);
 	if (!stored->written.len)
 		buf_add(&stored->written, hash_slice(&stored->digest));
-	add_result(&stored->written, packed);
+	varint_add_bytes(&stored->written, packed);
 	ranges_add(&stored->replaced, row->id, row->id + 1);
 }
 
@@ -95,7 +90,7 @@ void stored_results_flush(struct stored_results *stored)
 	for (struct slice rest = read_results(stored, stored->written_group, &file);
 	     take_result(&rest, &packed, &id);)
 		if (!ranges_have(&stored->replaced, id))
-			add_result(&stored->written, packed);
+			varint_add_bytes(&stored->written, packed);
 	stored->cannot_write = !facts_write(&stored->catalog->directory, stored->identity,
 					    stored->erasures, stored->kind, stored->written_group,
 					    buf_slice(&stored->written), &ignored);

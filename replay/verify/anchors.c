@@ -94,7 +94,6 @@ bool anchors_set_policy(struct anchors *anchors, const char *path, const char *d
 		return false;
 	}
 	anchors->policy_path = place;
-	anchors->needs_quorum = path && anchors->policy.quorum;
 	anchors->policy_is_own = !path;
 	return true;
 }

@@ -32,7 +32,6 @@ struct anchors {
 	struct tlog_policy policy;
 	const char *policy_path; /* NULL without a policy */
 	bool policy_is_own;	 /* it lay beside the log, so it vouches for nothing */
-	bool needs_quorum;	 /* the user's policy demands cosignatures */
 	bool asked;
 	uint64_t answered;		   /* the set of witnesses that gave a checkpoint */
 	struct buf unanswered;		   /* a line of the report on each that did not */
@@ -52,6 +51,12 @@ MUST_USE bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes
 MUST_USE bool anchors_set_policy(struct anchors *anchors, const char *path, const char *dir,
 				 struct err *err);
 void anchors_free(struct anchors *anchors);
+
+/* Whether the user's policy demands cosignatures. */
+static inline bool anchors_need_quorum(const struct anchors *anchors)
+{
+	return anchors->policy.quorum && !anchors->policy_is_own;
+}
 
 /* Read a checkpoint file. A proof, such as a receipt, stands for the checkpoint that it ends in. */
 MUST_USE bool anchors_read_checkpoint(const char *path, struct buf *out, struct err *err);

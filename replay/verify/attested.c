@@ -38,9 +38,9 @@ static const char *find_shortfall(const struct report *report, const struct anch
 	/* Stored cosignatures cannot stand in for an answer: an older copy has its own. */
 	if (anchors->asked && !tlog_policy_met(&anchors->policy, anchors->answered))
 		return "too few witnesses answered";
-	if (anchors->needs_quorum && !report->witnessed.records)
+	if (anchors_need_quorum(anchors) && !report->witnessed.records)
 		return "no quorum of witnesses has cosigned it";
-	if (anchors->needs_quorum && anchors->limit_unanchored &&
+	if (anchors_need_quorum(anchors) && anchors->limit_unanchored &&
 	    report->records - report->witnessed.records > anchors->max_unanchored)
 		return "too much of it is not witnessed";
 	if (anchors->stamp_roots && !report->stamped.records)

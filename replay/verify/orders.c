@@ -63,11 +63,11 @@ static void read_new_epoch(struct orders *orders, const struct record *record, b
 		complain(orders, "signature", record,
 			 "this revocation follows a change of key that is not here");
 	ranges_add(&report->revoked, from, record->seq);
-	for (size_t i = 0; revokes && i < orders->anchors->identities.len; i++)
-		if (hash_equal(orders->anchors->identities.items[i].revocations.hash, record->hash))
-			ranges_add(&orders->revocation_seen, i, i + 1);
-	report->doubted = revokes ? record->seq + 1 : report->doubted;
-	report->revocations += revokes;
+	if (revokes) {
+		map_put(&orders->revocations, hash_slice(&record->hash));
+		report->revocations++;
+		report->doubted = record->seq + 1;
+	}
 	report->epochs++;
 	orders->epoch = next;
 	orders->epoch_seq = record->seq;
@@ -144,13 +144,12 @@ void orders_check_erased(struct orders *orders, const struct record *record)
 }
 
 /* Whoever has the old key can go on from any point before its revocation. */
-static void check_revocation(struct orders *orders, size_t place)
+static void check_revocation(struct orders *orders, const struct expected_identity *expected)
 {
-	const struct expected_identity *expected = &orders->anchors->identities.items[place];
 	const struct revocations *known = &expected->revocations;
 	struct report *report = orders->report;
 
-	if (!known->last || ranges_have(&orders->revocation_seen, place) ||
+	if (!known->last || map_find(&orders->revocations, hash_slice(&known->hash)) ||
 	    ranges_have(&report->damaged, known->last))
 		return;
 	if (report->records > known->last)
@@ -178,14 +177,14 @@ void orders_finish(struct orders *orders)
 				       : ", and no authorised erasure covers it");
 	}
 	for (size_t i = 0; i < orders->anchors->identities.len; i++)
-		check_revocation(orders, i);
+		check_revocation(orders, &orders->anchors->identities.items[i]);
 }
 
 void orders_free(struct orders *orders)
 {
 	terms_free(&orders->terms);
 	map_free(&orders->early);
-	ranges_free(&orders->revocation_seen);
+	map_free(&orders->revocations);
 	ranges_free(&orders->absent);
 	ranges_free(&orders->blanked);
 	free(orders->senders.items);

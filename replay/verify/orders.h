@@ -20,9 +20,9 @@ struct orders {
 	struct terms terms;
 	LIST(struct sender_env) senders;
 	struct ranges absent;
-	struct ranges blanked;	       /* those of them that nothing authorised */
-	struct map early;	       /* the early erasures that the report has */
-	struct ranges revocation_seen; /* the places of the trust files whose revocation was read */
+	struct ranges blanked;	/* those of them that nothing authorised */
+	struct map early;	/* the early erasures that the report has */
+	struct map revocations; /* the hashes of those records */
 };
 
 void orders_start(struct orders *orders, const struct genesis *genesis, struct hash genesis_hash,

@@ -43,7 +43,9 @@ static void add_record(const struct record *record, enum disclosure disclosure, 
 	else if (record->kind != RECORD_CERTIFICATE)
 		buf_printf(out, "\npayload\t%s", SHOWN(record->payload));
 	while (record->kind == RECORD_CERTIFICATE && fields_next(&fields, &name, &value)) {
-		buf_printf(out, "\n%s\t", SHOWN(name));
+		buf_add_byte(out, '\n');
+		text_escape(out, name);
+		buf_add_byte(out, '\t');
 		text_escape(out, value);
 	}
 	buf_add_byte(out, '\n');
@@ -53,10 +55,10 @@ void proofs_details(const struct proof_facts *proof, struct buf *out)
 {
 	if (proof->file.is_inclusion)
 		add_record(&proof->record, proof->disclosure, out);
-	if (proof->signer_from)
-		buf_printf(out, "signer\t%s, as in %s\n",
-			   SHOWN_STR(vkey_label(&proof->signer).text),
-			   SHOWN_STR(proof->signer_from));
-	else
-		buf_printf(out, "signer\t%s, not checked\n", SHOWN(proof->newer.origin));
+	buf_add_str(out, "signer\t");
+	text_escape(out, proof->signer_from ? slice_str(vkey_label(&proof->signer).text)
+					    : proof->newer.origin);
+	buf_add_str(out, proof->signer_from ? ", as in " : ", not checked");
+	text_escape(out, slice_str(proof->signer_from));
+	buf_add_byte(out, '\n');
 }

@@ -100,7 +100,7 @@ static void check_vouching(struct proof_facts *proof, struct report *report,
 		/* A proof shows no change of key, so only an outside checkpoint tells it from the
 		 * thief's. */
 		if (known->last && !report->holds_doubtful && !anchors->checkpoints.len &&
-		    !anchors->needs_quorum)
+		    !anchors_need_quorum(anchors))
 			report->shortfall =
 				"a key was revoked, and its thief could have made it; give --checkpoint FILE or --policy FILE";
 	}

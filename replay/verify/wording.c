@@ -125,7 +125,8 @@ static void add_salvage(const struct salvaged *salvaged, struct buf *out)
 		out,
 		"salvaged\ton %s, from %s\n\tthe records before %" PRIu64
 		" were copied and signed again under new keys; only the old log has their first signatures\n\t",
-		DATE(salvaged->time), SHOWN(salvaged->identity), salvaged->records);
+		DATE(salvaged->time), wording_shown(salvaged->identity, 300).text,
+		salvaged->records);
 	if (salvaged->lost.len)
 		buf_printf(out, "%s of its records had been lost: ",
 			   COUNT(ranges_count(&salvaged->lost)));
@@ -144,15 +145,18 @@ static void add_signer(const struct report *report, const struct anchors *anchor
 	const struct expected_identity *expected = anchors->identities.items;
 	size_t matches = 0;
 
+	buf_add_str(out, "signer\t");
 	if (!report->trust.identity.name[0]) {
-		buf_add_str(out, "signer\tunknown\n");
+		buf_add_str(out, "unknown\n");
 		return;
 	}
-	buf_printf(out, "signer\t%s", SHOWN_STR(vkey_label(&report->trust.identity).text));
-	for (size_t i = 0; i < anchors->identities.len; i++)
-		if (trust_equal(&expected[i].trust, &report->trust))
-			buf_printf(out, matches++ ? " and in %s" : ", as in %s",
-				   SHOWN_STR(expected[i].from));
+	text_escape(out, slice_str(vkey_label(&report->trust.identity).text));
+	for (size_t i = 0; i < anchors->identities.len; i++) {
+		if (!trust_equal(&expected[i].trust, &report->trust))
+			continue;
+		buf_add_str(out, matches++ ? " and in " : ", as in ");
+		text_escape(out, slice_str(expected[i].from));
+	}
 	if (!matches)
 		buf_printf(out, ", taken from the %s itself and not checked%s",
 			   report->bundle ? "bundle" : "log",
@@ -178,10 +182,10 @@ static void add_anchor(const struct report *report, const struct anchors *anchor
 	uint64_t beyond = anchored_log ? report->records - report->anchored : 0;
 
 	if (report->anchored)
-		buf_printf(out, "anchor\trecords 0-%" PRIu64 " are as in %s", report->anchored - 1,
-			   SHOWN_STR(report->anchored_by));
+		buf_printf(out, "anchor\trecords 0-%" PRIu64 " are as in ", report->anchored - 1);
 	else
 		buf_printf(out, "anchor\t%s", why_no_anchor(report, anchors));
+	text_escape(out, slice_str(report->anchored_by));
 	if (!report->anchored && report->last_time)
 		buf_printf(out, "\n\tits last record is %s old, by the log's clock",
 			   time_duration(MAX(time_now() - report->last_time, 0)).text);
@@ -222,8 +226,9 @@ static void add_witnesses(const struct report *report, const struct anchors *anc
 		add_dated(out, "witnesses", report->witnessed, report->records);
 	else
 		buf_add_str(out, "witnesses\tnothing is cosigned");
-	buf_printf(out, ", by %s in %s\n", anchors->policy.quorum ? "the quorum" : "a witness",
-		   SHOWN_STR(anchors->policy_path));
+	buf_printf(out, ", by %s in ", anchors->policy.quorum ? "the quorum" : "a witness");
+	text_escape(out, slice_str(anchors->policy_path));
+	buf_add_byte(out, '\n');
 	if (anchors->asked && report->witnessed_within < report->witnessed.records)
 		buf_printf(
 			out,

@@ -20,7 +20,6 @@ struct shown wording_shown(struct slice text, size_t cells);
 
 /* Arguments for "%s". */
 #define SHOWN(slice) wording_shown(slice, SHOWN_CELLS).text
-#define SHOWN_STR(string) SHOWN(slice_str(string))
 #define COUNT(count) text_count(count).text
 #define AMOUNT(count, noun) text_amount(count, noun).text
 #define DATE(time) time_local(time, "%Y-%m-%d %H:%M:%S %Z").text

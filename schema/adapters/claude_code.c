@@ -53,7 +53,7 @@ static bool claude_route(struct slice payload, struct arena *arena, struct routi
 
 	*ret = (struct routing){.session = line.session, .id = ok ? line.uuid : (struct json){0}};
 	/* An agent with a label, such as a side question, starts with copies of earlier lines. */
-	if (ret->id.len && (slice_has(agent, "-")))
+	if (ret->id.len && slice_has(agent, "-"))
 		ret->id = json_quote(arena, arena_printf(arena, "%.*s%.*s", SLICE_FMT(agent),
 							 SLICE_FMT(json_raw(line.uuid))));
 	if (line.message.len)

@@ -35,7 +35,9 @@ static bool is_imprint_of(TS_MSG_IMPRINT *imprint, struct slice text)
 
 	X509_ALGOR_get0(&algorithm, NULL, NULL, TS_MSG_IMPRINT_get_algo(imprint));
 	return OBJ_obj2nid(algorithm) == NID_sha256 &&
-	       slice_equal(slice_of(bytes->data, (size_t)bytes->length), hash_slice(&digest));
+	       slice_equal(
+		       slice_of(ASN1_STRING_get0_data(bytes), (size_t)ASN1_STRING_length(bytes)),
+		       hash_slice(&digest));
 }
 
 static int64_t whole_seconds(TS_TST_INFO *info)
