@@ -20,7 +20,8 @@
 struct unit {
 	struct json key, value;
 	uint64_t hash;
-	size_t twin; /* the next with that hash, from 1 */
+	size_t twin;  /* the next with that hash, from 1 */
+	bool is_turn; /* a message that is no instruction */
 };
 
 struct base {
@@ -88,10 +89,12 @@ void body_put(struct buf *out, struct slice body)
 
 static void add_unit(struct base *base, struct json key, struct json value)
 {
-	*LIST_PUSH(&base->units) =
-		(struct unit){.key = key,
-			      .value = value,
-			      .hash = map_hash(json_raw(key)) ^ map_hash(json_raw(value))};
+	*LIST_PUSH(&base->units) = (struct unit){
+		.key = key,
+		.value = value,
+		.hash = map_hash(json_raw(key)) ^ map_hash(json_raw(value)),
+		.is_turn = request_key_is_conversation(key) &&
+			   !JSON_IS_ANY(json_get(value, "role"), "system", "developer")};
 }
 
 static size_t base_size(const struct base *base)
@@ -145,23 +148,35 @@ static void base_free(struct base *base)
 	free(base);
 }
 
+/*
+ * The base with most turns in common, then most bytes, then the latest. Turns that it lacks show as
+ * new, so an older request must not win by a large setting that has come back.
+ */
 static struct base *best_base(const struct bases *bases, const struct base *request)
 {
 	struct base *best = NULL;
-	size_t most = 0;
+	size_t most_turns = 0;
+	size_t most_bytes = 0;
 
 	for (size_t i = 0; i < bases->list.len; i++) {
 		struct base *base = bases->list.items[i];
-		size_t shared = 0;
+		size_t turns = 0;
+		size_t bytes = 0;
 
 		if (!slice_equal(buf_slice(&base->owner), buf_slice(&request->owner)))
 			continue;
-		for (size_t j = 0; j < request->units.len; j++)
-			if (map_find(&base->firsts, map_key(&request->units.items[j].hash)))
-				shared += request->units.items[j].value.len;
-		if (shared >= most) {
+		for (size_t j = 0; j < request->units.len; j++) {
+			const struct unit *unit = &request->units.items[j];
+
+			if (map_find(&base->firsts, map_key(&unit->hash))) {
+				turns += unit->is_turn;
+				bytes += unit->value.len;
+			}
+		}
+		if (turns > most_turns || (turns == most_turns && bytes >= most_bytes)) {
 			best = base;
-			most = shared;
+			most_turns = turns;
+			most_bytes = bytes;
 		}
 	}
 	return best;

@@ -230,6 +230,24 @@ def test_each_message_shows_once_however_the_conversation_is_repeated(tw, runner
     assert (state["total_tokens_in"], state["total_tokens_out"]) == (50, 15)
 
 
+@pytest.mark.parametrize("varying", ["client_metadata", "tools", "system", "system messages"])
+def test_a_setting_that_comes_back_brings_no_message_back(tw, runner, varying):
+    """Codex orders its metadata at random, and an agent's tools and prompt follow its mode."""
+    answers = (chat(f"answer {turn}") for turn in range(6))
+    agent = runner.record(lambda _: next(answers))
+    messages = []
+    for turn, mode in enumerate("ABACBA"):
+        messages.append(user(f"question {turn}"))
+        setting = f"mode {mode} " * 100
+        request = {"messages": messages, varying: setting} if varying != "system messages" else {
+            "messages": [{"role": role, "content": setting}
+                         for role in ("system", "system", "developer")] + messages}
+        messages.append(json.loads(agent.post(request))["choices"][0]["message"])
+    agent.end()
+    assert [step for step in said(tw) if step[0] != "system"] == [
+        (message["role"], message["content"]) for message in messages]
+
+
 def test_every_request_comes_back_byte_for_byte(tw, runner):
     pick = random.Random(6)
     agent = runner.record(lambda _: chat("ok"))
