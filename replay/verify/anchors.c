@@ -6,25 +6,16 @@
 #include "schema/base/file.h"
 #include "schema/proof/tlog_proof.h"
 
-static const char *keep(struct anchors *anchors, const char *start, const char *end)
-{
-	char *text = arena_alloc(&anchors->arena, strlen(start) + strlen(end) + 1);
-
-	stpcpy(stpcpy(text, start), end);
-	return text;
-}
-
 bool anchors_read_checkpoint(const char *path, struct buf *out, struct err *err)
 {
 	bool is_proof = file_starts(path, SLICE(TLOG_PROOF_START));
 	struct buf text = {0};
 	bool ok = file_read_text(path, is_proof ? PROOF_FILE_MAX : NOTE_SIZE_MAX, &text, err);
-	struct slice line, rest = buf_slice(&text);
+	size_t gap = slice_find(buf_slice(&text), SLICE("\n\n"));
 
 	/* A proof's checkpoint follows its first empty line. */
-	while (is_proof && slice_cut(&rest, '\n', &line))
-		is_proof = line.len > 0;
-	buf_add(out, rest);
+	buf_add(out,
+		slice_from(buf_slice(&text), is_proof && gap != SLICE_NOT_FOUND ? gap + 2 : 0));
 	buf_free(&text);
 	return ok;
 }
@@ -32,8 +23,9 @@ bool anchors_read_checkpoint(const char *path, struct buf *out, struct err *err)
 bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes, const char *from,
 			    struct err *err)
 {
-	struct anchor anchor = {.bytes = arena_copy(&anchors->arena, bytes),
-				.from = keep(anchors, from, "")};
+	struct anchor anchor = {
+		.bytes = arena_copy(&anchors->arena, bytes),
+		.from = (const char *)arena_copy(&anchors->arena, slice_str(from)).ptr};
 	bool ok = checkpoint_parse(anchor.bytes, &anchor.checkpoint, err);
 
 	if (ok)
@@ -66,14 +58,15 @@ bool anchors_add_trust_file(struct anchors *anchors, const char *path, struct er
 		    revocations_parse(buf_slice(&text), &expected->revocations, err)) ||
 		   err_wrap(err, "%s", path));
 
-	expected->from = keep(anchors, "the trust file ", path);
+	expected->from = (const char *)arena_printf(&anchors->arena, "the trust file %s", path).ptr;
 	buf_free(&text);
 	return ok;
 }
 
 bool anchors_add_checkpoint_file(struct anchors *anchors, const char *path, struct err *err)
 {
-	const char *from = keep(anchors, "the checkpoint in ", path);
+	const char *from =
+		(const char *)arena_printf(&anchors->arena, "the checkpoint in %s", path).ptr;
 	struct buf text = {0};
 	bool ok = anchors_read_checkpoint(path, &text, err) &&
 		  (anchors_add_checkpoint(anchors, buf_slice(&text), from, err) ||
@@ -85,7 +78,9 @@ bool anchors_add_checkpoint_file(struct anchors *anchors, const char *path, stru
 
 bool anchors_set_policy(struct anchors *anchors, const char *path, const char *dir, struct err *err)
 {
-	const char *place = path ? path : keep(anchors, dir, "/" OWN_POLICY_FILE);
+	const char *place =
+		path ? path
+		     : (const char *)arena_printf(&anchors->arena, "%s/" OWN_POLICY_FILE, dir).ptr;
 
 	if (!path && !file_exists(place))
 		return true;

@@ -270,8 +270,9 @@ static bool take_manifest(struct bundle_rules *rules, struct slice manifest, str
 	facts->manifest = arena_copy(&rules->report->arena, manifest);
 	facts->strict = slice_is(fields_raw(manifest, "completeness"), "strict");
 	facts->size = rules->tree.end;
-	buf_printf(&found, "format bundle\ncompleteness %s\nsize %" PRIu64 "\ndigest %s\n",
-		   facts->strict ? "strict" : "stated", facts->size, hash_base64(digest).text);
+	buf_printf(&found, "format bundle\ncompleteness %s\n", facts->strict ? "strict" : "stated");
+	fields_put_count(&found, "size", facts->size);
+	fields_put_hash(&found, "digest", digest);
 	statement_format(&rules->facts->statement, &found);
 	for (size_t i = 0; ok && i < COUNT_OF(names); i++)
 		ok = compare_field(rules, buf_slice(&found), names[i]);
@@ -303,11 +304,7 @@ static bool holds_doubtful(const struct bundle_rules *rules)
 	const struct report *report = rules->report;
 	struct slice manifest = rules->facts->manifest;
 
-	for (size_t i = 0; i < report->revoked.len; i++)
-		if (ranges_touch(&rules->held, report->revoked.items[i].first,
-				 report->revoked.items[i].end))
-			return true;
-	return report->early_erasures.len ||
+	return ranges_meet(&report->revoked, &rules->held) || report->early_erasures.len ||
 	       (rules->held.len &&
 		ranges_touch(&report->salvaged.lost, rules->held.items[0].first, UINT64_MAX)) ||
 	       fields_have(manifest, "erased-early") || fields_have(manifest, "problem");

@@ -68,3 +68,12 @@ bool slice_to_u64(struct slice in, uint64_t *ret)
 	*ret = value;
 	return true;
 }
+
+size_t slice_find(struct slice in, struct slice needle)
+{
+	if (!needle.len)
+		return 0;
+	const uint8_t *at = in.len ? memmem(in.ptr, in.len, needle.ptr, needle.len) : NULL;
+
+	return at ? (size_t)(at - in.ptr) : SLICE_NOT_FOUND;
+}

@@ -1,6 +1,7 @@
 #include "schema/proof/authority.h"
 
 #include "schema/base/encoding.h"
+#include "schema/proof/fields.h"
 
 #define FIELD "signature "
 #define FIELD_SIZE (sizeof(FIELD) - 1 + (SIGNATURE_SIZE + 2) / 3 * 4 + 1)
@@ -14,9 +15,11 @@ bool authority_must_sign(uint8_t kind)
 void authority_add_message(struct buf *out, const struct record *place, struct hash genesis,
 			   struct slice order)
 {
-	buf_printf(out, "tracewax-order %d\ngenesis %s\nkind %d\nseq %" PRIu64 "\nprev %s\n",
-		   LOG_FORMAT, hash_base64(genesis).text, place->kind, place->seq,
-		   hash_base64(place->prev).text);
+	fields_put_count(out, "tracewax-order", LOG_FORMAT);
+	fields_put_hash(out, "genesis", genesis);
+	fields_put_count(out, "kind", place->kind);
+	fields_put_count(out, "seq", place->seq);
+	fields_put_hash(out, "prev", place->prev);
 	buf_add(out, order);
 }
 

@@ -2,6 +2,23 @@
 
 #include "schema/base/encoding.h"
 
+void fields_put_count(struct buf *out, const char *name, uint64_t count)
+{
+	buf_printf(out, "%s %" PRIu64 "\n", name, count);
+}
+
+void fields_put_hash(struct buf *out, const char *name, struct hash hash)
+{
+	buf_printf(out, "%s %s\n", name, hash_base64(hash).text);
+}
+
+void fields_put_ranges(struct buf *out, const char *name, const struct ranges *ranges)
+{
+	buf_printf(out, "%s ", name);
+	ranges_format(ranges, out);
+	buf_add_byte(out, '\n');
+}
+
 bool fields_next(struct slice *fields, struct slice *ret_name, struct slice *ret_value)
 {
 	*ret_name = (struct slice){0};

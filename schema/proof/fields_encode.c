@@ -17,23 +17,6 @@ void fields_put(struct buf *out, const char *name, struct slice value)
 	buf_add_byte(out, '\n');
 }
 
-void fields_put_count(struct buf *out, const char *name, uint64_t count)
-{
-	buf_printf(out, "%s %" PRIu64 "\n", name, count);
-}
-
-void fields_put_hash(struct buf *out, const char *name, struct hash hash)
-{
-	buf_printf(out, "%s %s\n", name, hash_base64(hash).text);
-}
-
-void fields_put_ranges(struct buf *out, const char *name, const struct ranges *ranges)
-{
-	buf_printf(out, "%s ", name);
-	ranges_format(ranges, out);
-	buf_add_byte(out, '\n');
-}
-
 void fields_put_vkey(struct buf *out, const char *name, const struct vkey *key)
 {
 	struct buf text = {0};

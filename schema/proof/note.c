@@ -91,7 +91,7 @@ bool checkpoint_parse(struct slice bytes, struct checkpoint *ret, struct err *er
 	if (!slice_cut(&lines, '\n', &ret->origin) || !ret->origin.len ||
 	    !slice_cut(&lines, '\n', &size) || !slice_to_u64(size, &ret->size) ||
 	    !slice_cut(&lines, '\n', &root) || !base64_decode_exact(root, &ret->root, HASH_SIZE) ||
-	    memmem(ret->note.text.ptr, ret->note.text.len, "\n\n", 2))
+	    slice_has(ret->note.text, "\n\n"))
 		return err_set(err, ERR_INPUT, "not a checkpoint: expected origin, size and root");
 	return true;
 }

@@ -41,6 +41,14 @@ bool ranges_touch(const struct ranges *ranges, uint64_t first, uint64_t end)
 	return first < end && at < ranges->len && ranges->items[at].first < end;
 }
 
+bool ranges_meet(const struct ranges *some, const struct ranges *others)
+{
+	for (size_t i = 0; i < some->len; i++)
+		if (ranges_touch(others, some->items[i].first, some->items[i].end))
+			return true;
+	return false;
+}
+
 bool ranges_have(const struct ranges *ranges, uint64_t seq)
 {
 	return ranges_touch(ranges, seq, seq + 1);

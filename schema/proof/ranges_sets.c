@@ -1,4 +1,4 @@
-/* Unions, differences and overlaps of sets of record numbers. */
+/* Unions and differences of sets of record numbers, and going through one. */
 #include "schema/proof/ranges.h"
 
 void ranges_join(struct ranges *ranges, const struct ranges *more)
@@ -32,14 +32,6 @@ bool ranges_next(const struct ranges *ranges, uint64_t *seq)
 	if (at < ranges->len)
 		*seq = MAX(*seq, ranges->items[at].first);
 	return at < ranges->len;
-}
-
-bool ranges_meet(const struct ranges *some, const struct ranges *others)
-{
-	for (size_t i = 0; i < some->len; i++)
-		if (ranges_touch(others, some->items[i].first, some->items[i].end))
-			return true;
-	return false;
 }
 
 void ranges_subtract(const struct ranges *ranges, const struct ranges *other, struct ranges *out)

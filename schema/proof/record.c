@@ -102,11 +102,15 @@ struct hash record_leaf_hash(uint64_t session, struct hash inner)
 	return hash_in(HASH_LEAF, slice_of(start, sizeof(start)), hash_slice(&inner));
 }
 
+struct hash record_commitment(const struct record *record, struct slice payload)
+{
+	return hash_in(HASH_COMMITMENT, slice_of(record->salt, SALT_SIZE), payload);
+}
+
 void record_hash(struct record *record)
 {
 	if (!record->erased)
-		record->commitment = hash_in(HASH_COMMITMENT, slice_of(record->salt, SALT_SIZE),
-					     record->payload);
+		record->commitment = record_commitment(record, record->payload);
 	record->hash = record_leaf_hash(record->session, record_inner(record));
 }
 

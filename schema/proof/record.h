@@ -95,6 +95,7 @@ void record_derive_salt(struct record *record, const uint8_t seed[static SEED_SI
 void record_hash(struct record *record);
 
 /* The steps of record_hash, for those who show or check them one by one. */
+struct hash record_commitment(const struct record *record, struct slice payload);
 void record_header(const struct record *record, uint8_t out[static RECORD_HEADER_SIZE]);
 struct hash record_inner(const struct record *record);
 struct hash record_leaf_hash(uint64_t session, struct hash inner);

@@ -1,6 +1,7 @@
 #include "schema/proof/statement.h"
 
 #include "schema/base/text.h"
+#include "schema/proof/fields.h"
 
 void statement_count(struct statement *statement, const struct record *record, enum bundle_tag tag)
 {
@@ -17,22 +18,17 @@ void statement_count(struct statement *statement, const struct record *record, e
 			   record->seq, record->seq + 1);
 }
 
-static void add_ranges(struct buf *out, const char *name, const struct ranges *ranges)
-{
-	buf_add_str(out, ranges->len ? name : "");
-	ranges_format(ranges, out);
-	buf_add_str(out, ranges->len ? "\n" : "");
-}
-
 void statement_format(const struct statement *statement, struct buf *out)
 {
 	const struct extent *sessions = statement->sessions.items;
 
-	buf_printf(out, "records %" PRIu64 "\n", statement->records);
+	fields_put_count(out, "records", statement->records);
 	if (statement->sessions.len)
 		buf_printf(out, "range %" PRIu64 "-%" PRIu64 "\n", sessions[0].id, statement->last);
-	add_ranges(out, "erased ", &statement->erased);
-	add_ranges(out, "withheld ", &statement->withheld);
+	if (statement->erased.len)
+		fields_put_ranges(out, "erased", &statement->erased);
+	if (statement->withheld.len)
+		fields_put_ranges(out, "withheld", &statement->withheld);
 	for (size_t i = 0; i < statement->sessions.len; i++)
 		buf_printf(out, "session %" PRIu64 " %" PRIu64 " %" PRIu64 "\n", sessions[i].id,
 			   sessions[i].count, sessions[i].last);

@@ -68,8 +68,7 @@ bool tlog_proof_record(const struct tlog_proof *proof, struct record *ret,
 
 bool tlog_proof_matches(const struct record *record, struct slice payload)
 {
-	return hash_equal(record->commitment,
-			  hash_in(HASH_COMMITMENT, slice_of(record->salt, SALT_SIZE), payload));
+	return hash_equal(record->commitment, record_commitment(record, payload));
 }
 
 bool consistency_holds(const struct tlog_proof *proof, struct hash old_root)

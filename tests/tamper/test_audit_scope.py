@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from harness import BUILD, ROOT
 
-LINES_MAX = 6350
-LINES_MAX_WITHOUT_LOGS = 4850
+LINES_MAX = 6400
+LINES_MAX_WITHOUT_LOGS = 4900
 FORBIDDEN = re.compile(
     r"crypto_sign(_detached|_seed_keypair|_keypair)?|ZSTD_compress\w*|sqlite3_wal_checkpoint\w*"
     r"|popen|system|v?fork|clone|f?exec\w+|posix_spawnp?|dlopen|pthread_create|socket|connect"

@@ -1,14 +1,5 @@
-/* Searching in bytes, with or without regard to ASCII case. */
+/* Searching in bytes without regard to ASCII case. */
 #include "schema/base/slice.h"
-
-size_t slice_find(struct slice in, struct slice needle)
-{
-	if (!needle.len)
-		return 0;
-	const uint8_t *at = in.len ? memmem(in.ptr, in.len, needle.ptr, needle.len) : NULL;
-
-	return at ? (size_t)(at - in.ptr) : SLICE_NOT_FOUND;
-}
 
 static uint8_t *folded(struct slice in)
 {
