@@ -1,7 +1,7 @@
 # The client library: one object, in which only the names of tracewax.h are visible.
 CLIENT_SOURCES := $(wildcard logd/client/*.c) logd/net/http_client.c \
-	$(addprefix schema/base/,arena.c base.c buf.c err.c file.c file_write.c \
-		slice.c text.c time_parse.c timestamp.c utf8.c utf8_write.c) \
+	$(addprefix schema/base/,arena.c base.c buf.c err.c file.c file_write.c slice.c text.c \
+		time_parse.c timestamp.c utf8.c utf8_write.c) \
 	$(addprefix schema/codec/,json.c json_parse.c json_write.c)
 
 programs: $(BUILD)/libtracewax.a

@@ -439,10 +439,7 @@ bool summary_agrees(const struct summary *summary, struct slice packed)
 
 const struct share *summary_find(const struct summary *summary, uint64_t session)
 {
-	return !summary->shares.len
-		       ? NULL
-		       : bsearch(&(struct share){.row.id = session}, summary->shares.items,
-				 summary->shares.len, sizeof(struct share), by_session);
+	return LIST_FIND(&summary->shares, session);
 }
 
 void summary_free(struct summary *summary)

@@ -63,8 +63,3 @@ bool attestations_nearest_timestamp(struct store *store, uint64_t size, struct b
 	buf_set(out, query_row(&query) ? column_blob(&query, 0) : (struct slice){0});
 	return query_finish(&query, err);
 }
-
-char *attestations_own_policy(const char *dir)
-{
-	return mem_printf("%s/" OWN_POLICY_FILE, dir);
-}

@@ -16,7 +16,10 @@
 #define OWN_POLICY_FILE "witnesses.policy"
 
 /* DIR/witnesses.policy. The caller frees it. */
-char *attestations_own_policy(const char *dir);
+static inline char *attestations_own_policy(const char *dir)
+{
+	return mem_printf("%s/" OWN_POLICY_FILE, dir);
+}
 
 /*
  * Replace `out` with a checkpoint of at least `size` records: the earliest of those that the most

@@ -117,7 +117,7 @@ static bool as_records(struct describer *describer, struct slice value)
 	bool ok = ranges_parse(value, INT64_MAX, &records);
 	uint64_t count = ranges_count(&records);
 
-	buf_printf(&describer->phrase, "%s record%s (%.*s)", text_count(count).text, plural(count),
+	buf_printf(&describer->phrase, "%s (%.*s)", text_amount(count, "record").text,
 		   SLICE_FMT(value));
 	ranges_free(&records);
 	return ok;

@@ -78,24 +78,23 @@ bool anchors_add_checkpoint_file(struct anchors *anchors, const char *path, stru
 
 bool anchors_set_policy(struct anchors *anchors, const char *path, const char *dir, struct err *err)
 {
-	const char *place =
-		path ? path
-		     : (const char *)arena_printf(&anchors->arena, "%s/" OWN_POLICY_FILE, dir).ptr;
+	char *place = path ? mem_printf("%s", path) : attestations_own_policy(dir);
+	bool wanted = path || file_exists(place);
 
-	if (!path && !file_exists(place))
+	if (wanted && tlog_policy_load(place, &anchors->policy, err)) {
+		anchors->policy_path = place;
+		anchors->policy_is_own = !path;
 		return true;
-	if (!tlog_policy_load(place, &anchors->policy, err)) {
-		tlog_policy_free(&anchors->policy);
-		return false;
 	}
-	anchors->policy_path = place;
-	anchors->policy_is_own = !path;
-	return true;
+	tlog_policy_free(&anchors->policy);
+	free(place);
+	return !wanted;
 }
 
 void anchors_free(struct anchors *anchors)
 {
 	tlog_policy_free(&anchors->policy);
+	free(anchors->policy_path);
 	buf_free(&anchors->unanswered);
 	X509_STORE_free(anchors->stamp_roots);
 	for (size_t i = 0; i < anchors->identities.len; i++)

@@ -30,8 +30,8 @@ struct anchors {
 		acknowledged; /* the user has looked into the doubts that this many records raise */
 
 	struct tlog_policy policy;
-	const char *policy_path; /* NULL without a policy */
-	bool policy_is_own;	 /* it lay beside the log, so it vouches for nothing */
+	char *policy_path;  /* NULL without a policy */
+	bool policy_is_own; /* it lay beside the log, so it vouches for nothing */
 	bool asked;
 	uint64_t answered;		   /* the set of witnesses that gave a checkpoint */
 	struct buf unanswered;		   /* a line of the report on each that did not */
@@ -47,7 +47,7 @@ MUST_USE bool anchors_add_checkpoint_file(struct anchors *anchors, const char *p
 					  struct err *err);
 MUST_USE bool anchors_add_checkpoint(struct anchors *anchors, struct slice bytes, const char *from,
 				     struct err *err);
-/* It borrows `path`. With NULL, the policy of the log in `dir`, if it has one. */
+/* With a NULL `path`, the policy of the log in `dir`, if it has one. */
 MUST_USE bool anchors_set_policy(struct anchors *anchors, const char *path, const char *dir,
 				 struct err *err);
 void anchors_free(struct anchors *anchors);

@@ -51,7 +51,7 @@ static int compare_numbers(const void *key, const void *item)
 	return (*left > *right) - (*left < *right);
 }
 
-void *mem_find(void *items, size_t len, size_t size, uint64_t number)
+void *mem_find(const void *items, size_t len, size_t size, uint64_t number)
 {
 	return len ? bsearch(&number, items, len, size, compare_numbers) : NULL;
 }

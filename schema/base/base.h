@@ -42,7 +42,7 @@ __attribute__((returns_nonnull)) void *mem_push(void *items, size_t len, size_t 
 /* The item that starts with that uint64_t, or NULL. The list must be in their order. */
 #define LIST_FIND(list, number) mem_find((list)->items, (list)->len, sizeof(*(list)->items), number)
 
-void *mem_find(void *items, size_t len, size_t size, uint64_t number);
+void *mem_find(const void *items, size_t len, size_t size, uint64_t number);
 
 /* Sums of numbers that senders choose stop at INT64_MAX, the most that SQLite stores. */
 static inline uint64_t add_capped(uint64_t a, uint64_t b)

@@ -38,6 +38,15 @@ bool slice_split(struct slice *in, uint8_t mark, struct slice *ret)
 	return in->len && (slice_cut(in, mark, ret) || slice_take(in, in->len, ret));
 }
 
+size_t slice_find(struct slice in, struct slice needle)
+{
+	if (!needle.len)
+		return 0;
+	const uint8_t *at = in.len ? memmem(in.ptr, in.len, needle.ptr, needle.len) : NULL;
+
+	return at ? (size_t)(at - in.ptr) : SLICE_NOT_FOUND;
+}
+
 static bool is_blank(uint8_t byte)
 {
 	return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
@@ -67,13 +76,4 @@ bool slice_to_u64(struct slice in, uint64_t *ret)
 	}
 	*ret = value;
 	return true;
-}
-
-size_t slice_find(struct slice in, struct slice needle)
-{
-	if (!needle.len)
-		return 0;
-	const uint8_t *at = in.len ? memmem(in.ptr, in.len, needle.ptr, needle.len) : NULL;
-
-	return at ? (size_t)(at - in.ptr) : SLICE_NOT_FOUND;
 }

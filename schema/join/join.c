@@ -47,14 +47,6 @@ static void list_sources(struct join *join)
 	qsort(join->sources, join->source_count, sizeof(*join->sources), by_rank);
 }
 
-static int by_seq(const void *seq, const void *record)
-{
-	const uint64_t left = *(const uint64_t *)seq;
-	const uint64_t right = ((const struct join_record *)record)->seq;
-
-	return (left > right) - (left < right);
-}
-
 static void list_reports(struct join *join)
 {
 	const struct join_input *input = join->input;
@@ -63,9 +55,8 @@ static void list_reports(struct join *join)
 
 	for (size_t i = 0; i < input->event_count; i++) {
 		const struct event *event = &input->events[i];
-		const struct join_record *record =
-			bsearch(&event->record, input->records, input->record_count,
-				sizeof(*record), by_seq);
+		const struct join_record *record = mem_find(input->records, input->record_count,
+							    sizeof(*record), event->record);
 		const size_t source = MIN(source_of(join, record->format), JOIN_SOURCES_MAX - 1);
 
 		if (event->time != TIME_NONE) {

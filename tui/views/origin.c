@@ -139,8 +139,8 @@ static void draw_heading(const struct trail *trail, struct screen_line *out)
 	if (unlisted && roomy)
 		draw_right(out, STYLE_QUIET, "; %s unlisted", text_rounded(unlisted).text);
 	if (trail->other_sessions && roomy)
-		draw_right(out, STYLE_WARNING, "; in %s other run%s",
-			   text_count(trail->other_sessions).text, plural(trail->other_sessions));
+		draw_right(out, STYLE_WARNING, "; in %s",
+			   text_amount(trail->other_sessions, "other run").text);
 	draw_right(out, trail->source >= SOURCE_TOOL ? STYLE_WARNING : STYLE_PLAIN, " from %s",
 		   source_words(trail->source));
 	draw_printf(out, trail->kind == VALUE_SECRET ? STYLE_FAILURE : STYLE_MODEL, "%s ",

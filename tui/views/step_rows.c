@@ -14,7 +14,7 @@
 static void draw_count(struct screen_line *out, enum style style, uint64_t count, const char *noun)
 {
 	if (count)
-		draw_printf(out, style, ", %s %s%s", text_count(count).text, noun, plural(count));
+		draw_printf(out, style, ", %s", text_amount(count, noun).text);
 }
 
 size_t steps_draw_header(struct view *view, struct screen_line line, size_t height)

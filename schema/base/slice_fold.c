@@ -1,4 +1,4 @@
-/* Searching in bytes without regard to ASCII case. */
+/* Searching without regard to ASCII case. */
 #include "schema/base/slice.h"
 
 static uint8_t *folded(struct slice in)
