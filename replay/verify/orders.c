@@ -104,9 +104,8 @@ static void note_early(struct orders *orders, uint64_t order, uint64_t session,
 	const uint64_t key[] = {order, session};
 	struct report *report = orders->report;
 
-	if (map_get(&orders->early, slice_of(key, sizeof(key))))
+	if ((*map_put(&orders->early, slice_of(key, sizeof(key))))++)
 		return;
-	*map_put(&orders->early, slice_of(key, sizeof(key))) = true;
 	*LIST_PUSH(&report->early_erasures) = (struct early_erasure){order, session, cause};
 	report->doubted = MAX(report->doubted, order + 1);
 }

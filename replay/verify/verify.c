@@ -270,12 +270,16 @@ static bool check_next(struct walk *walk, struct verify_range *range, struct err
 /* An erasure or expiry comes long after the records that it names, so those get a second look. */
 static bool check_erased(struct walk *walk, struct range absent, struct err *err)
 {
+	/* Without these, a record's number alone decides, so its block is not read again. */
+	const bool reads = walk->orders.terms.policies.len || walk->orders.terms.holds.len ||
+			   walk->report->salvaged.early.len;
 	const struct stored_block *stored = NULL;
 
 	for (uint64_t seq = absent.first, next = 0; seq < absent.end; seq = next) {
 		next = seq + 1;
-		if (store_block_unchecked(walk->store, seq, &stored, err)) {
-			orders_check_erased(&walk->orders, block_find(&stored->block, seq));
+		if (!reads || store_block_unchecked(walk->store, seq, &stored, err)) {
+			orders_check_erased(&walk->orders, reads ? block_find(&stored->block, seq)
+								 : &(struct record){.seq = seq});
 			continue;
 		}
 		/* The walk could read it, so a row that was added now stands in its way. */

@@ -120,15 +120,19 @@ def test_deleting_or_inserting_fails_from_the_file_alone(tw, change, rehash):
     both_fail(other)
 
 
-def test_a_row_over_erased_records_is_tampering_and_does_not_stop_a_salvage(tw):
+@pytest.mark.parametrize("held", [False, True])
+def test_a_row_over_erased_records_is_tampering_and_does_not_stop_a_salvage(tw, held):
     tw("erase", "--text", "note 3", "--reason", "a request", "--yes")
+    if held:  # only then are erased records read a second time
+        tw("hold", "--session", "last", "--reason", "a case")
     for i in range(10):  # enough blocks to push that one out of the reader's cache
         tw.add(*notes(1, f"later {i}"), name=f"later {i}")
     erased = next(block for block in Log(tw.log).blocks
                   if any(record.erased_commitment for record in block.records))
     tw.sql("INSERT INTO blocks SELECT first + 1, count, prev, seed, frontier, checkpoint, size, "
            "x'00' FROM blocks WHERE checkpoint = ?", erased.checkpoint)
-    assert "content" in kinds(both_fail(tw))
+    found = kinds(both_fail(tw))
+    assert "content" in found and ("erasure" in found) == held
     tw("salvage", "saved", status=3)
     assert len(tw.steps("last", "--log", "saved")) == 5
 
