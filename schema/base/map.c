@@ -55,13 +55,6 @@ uint64_t *map_find(const struct map *map, struct slice key)
 	return slot && slot->key.ptr ? &slot->value : NULL;
 }
 
-uint64_t map_get(const struct map *map, struct slice key)
-{
-	const uint64_t *value = map_find(map, key);
-
-	return value ? *value : 0;
-}
-
 uint64_t *map_put(struct map *map, struct slice key)
 {
 	uint64_t hash = map_hash(key);
